@@ -30,6 +30,7 @@ from gpubook.learn._verdict import Mistake
 
 _SPACING = 44  # arrays lie 2**44 bytes apart
 _KERNEL_TYPES = (JITFunction, interpreter.InterpretedFunction)
+_KEEPING_NAN: dict[Any, Any] = {np.nanmax: np.max, np.nanmin: np.min}
 _NARROW = {
     "bf16": ml_dtypes.bfloat16,
     "fp8e4nv": ml_dtypes.float8_e4m3fn,
@@ -148,6 +149,7 @@ class _Launch:
         convert = interpreter._implicit_cvt
         load, store = builder.create_masked_load, builder.create_masked_store
         update, swap = builder.create_atomic_rmw, builder.create_atomic_cas
+        extreme = interpreter.ReduceOps.min_max
 
         def convert_argument(argument: Any) -> Any:
             value = convert(argument)
@@ -175,6 +177,13 @@ class _Launch:
                 raise Mistake("`tl.atomic_cas` was given an address outside its array.")
             return swap(this, pointers, *rest)
 
+        def checked_extreme(this: Any, tile: Any, val_reduce_op: Any, **more: Any) -> Any:
+            # tl.max and tl.min skip NaN, but would not skip whatever an undefined lane really held.
+            if self.trace._undefined:
+                val_reduce_op = _KEEPING_NAN.get(val_reduce_op, val_reduce_op)
+            return extreme(this, tile, val_reduce_op, **more)
+
+        patches.set_attr(interpreter.ReduceOps, "min_max", checked_extreme)
         patches.set_attr(interpreter, "_implicit_cvt", convert_argument)
         patches.set_attr(builder, "create_masked_load", checked_load)
         patches.set_attr(builder, "create_masked_store", checked_store)

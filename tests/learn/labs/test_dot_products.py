@@ -2,6 +2,11 @@
 
 import pytest
 
+NO_OTHER = {
+    "load_rows(k_ptr, key, n_keys, D)": (
+        "tl.load(k_ptr + key[:, None] * D + tl.arange(0, D)[None, :], key[:, None] < n_keys)"
+    )
+}
 WRONG = [
     ("spread", {"pairs = 3 *": "pairs = 3**0.5 *"}, "both grown"),
     ("spread", {"raw_spread / 64**0.5": "1"}, "knows only d"),
@@ -17,11 +22,13 @@ WRONG = [
     ("top", {'scores, -float("inf"))': "scores, scores)"}, "should be negative"),
     ("top", {"tl.maximum(top, tl.max(scores, axis=1))": "tl.max(scores, axis=1)"}, "last tile"),
     ("top", {"tl.dot(q,": "tl.dot(load_rows(q_ptr, query, n_queries, D),"}, "before the loop"),
+    ("top", NO_OTHER | {'scores, -float("inf"))': "scores, scores)"}, "has no `other`"),
 ]
 ALSO_RIGHT = [
     ("reduction", {"q[None, :], axis=1) * scale": "(q * scale)[None, :], axis=1)"}),
     ("tile", {"tl.dot(q, k.T) * scale": "(tl.dot(q, k.T) * scale).to(q.dtype)"}),
     ("top", {".T) * scale": ".T)", "query, top,": "query, top * scale,"}),
+    ("top", NO_OTHER),
 ]
 
 
