@@ -107,6 +107,7 @@ def test_backward_at_head_dim_256_on_ampere_gives_that_gpus_limit(pretend):
     [
         ("T4", (7, 5), "attention", qkv(), "T4, compute capability 7.5.*needs 8.0"),
         ("T4", (7, 5), "paged_decode", paged(), "T4.*needs 8.0"),
+        ("T4", (7, 5), "rms_norm", NORM, "T4.*RMSNorm needs 8.0"),
         ("L4", (8, 9), "paged_decode", paged(dim=256), "L4.*single query is 128"),
         ("L4", (8, 9), "attention_fp8", fp8(), "L4.*needs 9.0"),
         ("RTX 5080", (12, 0), "attention", with_grad(qkv(dim=256)), "5080.*backward pass is 128"),

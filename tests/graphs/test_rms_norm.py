@@ -5,7 +5,7 @@ import torch
 
 from gpubook import check, graphs
 
-pytestmark = pytest.mark.needs("cudnn")
+pytestmark = pytest.mark.needs("cudnn", "sm80")
 
 
 def expected(x, weight, eps):

@@ -128,7 +128,7 @@ def test_bad_settings_are_refused(tiny, options):
 def test_a_back_end_that_cannot_run_is_refused(tiny):
     with pytest.raises(ValueError, match="Choose from reference, triton, cudnn"):
         operations(tiny, "cuda")
-    with pytest.raises(ValueError, match="cudnn back end needs"):
+    with pytest.raises(ValueError, match="cudnn backend needs"):
         forward(tiny, PROMPT, backend="cudnn")
 
 

@@ -71,7 +71,7 @@ def test_the_answer_ends_with_the_context(generate):
         ([" "], "The prompt is empty"),
         (["x" * 300], "context is 256"),
         (["x" * 256, "--raw"], "fills the model's whole context"),
-        (["Hi", "--backend", "cuda"], "no back end 'cuda'"),
+        (["Hi", "--backend", "cuda"], "no backend 'cuda'"),
         (["Hi", "--model", "./absent"], "neither a folder"),
     ],
 )

@@ -78,7 +78,7 @@ def _checked(engine: Engine, prompt: Tensor, batch: int = 1) -> float:
     )
     if not error <= MOST_ERROR:
         raise AssertionError(
-            f"the {engine.backend} back end's logits at batch {batch} are {error:.0%} off."
+            f"the {engine.backend} backend's logits at batch {batch} are {error:.0%} off."
         )
     return error
 

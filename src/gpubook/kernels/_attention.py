@@ -27,7 +27,7 @@ _MAX_LENGTH = 2**29  # positions, and sums of a few of them, are 32-bit
 
 @triton.jit
 def _online_softmax(
-    scores: Block, peak: Block, total: Block, scale: Float
+    scores: Block, top: Block, total: Block, scale: Float
 ) -> tuple[Block, Block, Block, Block]:
     """Fold one tile of scores (queries, keys) into each row's running maximum and running sum.
 
@@ -35,10 +35,10 @@ def _online_softmax(
     the maximum may have grown.
     """
     # Scaling here, and not before, lets one fused multiply-add both scale and subtract.
-    new_peak = tl.maximum(peak, tl.max(scores, axis=1) * scale)
-    weights = tl.exp2(scores * scale - new_peak[:, None])
-    shrink = tl.exp2(peak - new_peak)
-    return weights, shrink, new_peak, total * shrink + tl.sum(weights, axis=1)
+    new_top = tl.maximum(top, tl.max(scores, axis=1) * scale)
+    weights = tl.exp2(scores * scale - new_top[:, None])
+    shrink = tl.exp2(top - new_top)
+    return weights, shrink, new_top, total * shrink + tl.sum(weights, axis=1)
 
 
 # Left alone, Triton compiles afresh for an integer that is 1 or a multiple of 16.
@@ -53,7 +53,7 @@ def _attention_kernel(
     seen, bounds = visible_keys(first, reach, k_length, QUERIES, KEYS)
     q = load_tile(Q, batch, head, first, QUERIES, DIM)
 
-    peak = tl.full([QUERIES], -3e38, tl.float32)  # not -inf, since -inf minus -inf is NaN
+    top = tl.full([QUERIES], -3e38, tl.float32)  # not -inf, since -inf minus -inf is NaN
     total = tl.zeros([QUERIES], tl.float32)
     out = tl.zeros([QUERIES, DIM], tl.float32)
     # One body makes a loop with no mask, then a loop with one. With ONE_LOOP, the second does all.
@@ -64,7 +64,7 @@ def _attention_kernel(
             if start >= bounds[1] if ONE_LOOP else MASKED:
                 keys = start + tl.arange(0, KEYS)
                 scores = tl.where(keys[None, :] < seen[:, None], scores, -float("inf"))
-            weights, shrink, peak, total = _online_softmax(scores, peak, total, scale * LOG2_E)
+            weights, shrink, top, total = _online_softmax(scores, top, total, scale * LOG2_E)
             v = load_tile(V, batch, head // group, start, KEYS, DIM)
             out = tl.dot(weights.to(v.dtype), v, out * shrink[:, None], input_precision="ieee")
 
@@ -72,7 +72,7 @@ def _attention_kernel(
     store_tile(Out, batch, head, first, out * (1 / total)[:, None])
     # One number a query is all that the backward pass needs to make the weights again.
     rows = per_query_offsets(batch, head, first, heads, q_length, QUERIES)
-    tl.store(log_totals + rows, peak + tl.log2(total))
+    tl.store(log_totals + rows, top + tl.log2(total))
 
 
 def launch(

@@ -62,13 +62,13 @@ def _masked(scores: Block, seen: Block) -> Block:
 
 @gluon.jit
 def _online_softmax(
-    scores: Block, peak: Block, total: Block, scale: Float
+    scores: Block, top: Block, total: Block, scale: Float
 ) -> tuple[Block, Block, Block, Block]:
     """As in the portable kernel. Gluon has its own reductions, which know about layouts."""
-    new_peak = gl.maximum(peak, gl.max(scores, axis=1) * scale)
-    shrink = gl.exp2(peak - new_peak)
-    weights = gl.exp2(scores * scale - new_peak[:, None])
-    return weights, shrink, new_peak, total * shrink + gl.sum(weights, axis=1)
+    new_top = gl.maximum(top, gl.max(scores, axis=1) * scale)
+    shrink = gl.exp2(top - new_top)
+    weights = gl.exp2(scores * scale - new_top[:, None])
+    return weights, shrink, new_top, total * shrink + gl.sum(weights, axis=1)
 
 
 @gluon.jit
@@ -123,17 +123,17 @@ def _consume(
         release(keys, count)
         if Q_IN_REGISTERS:  # no sooner: only a product that used them shows that the loads are done
             release(queries, 2 * round + ME)
-        peak = gl.full([ROWS], -3e38, gl.float32, _PER_ROW)
-        terms, shrink, peak, total = _online_softmax(scores, peak, gl.zeros_like(peak), scale)
+        top = gl.full([ROWS], -3e38, gl.float32, _PER_ROW)
+        terms, shrink, top, total = _online_softmax(scores, top, gl.zeros_like(top), scale)
         weights = gl.convert_layout(terms.to(Out.dtype), _LEFT)
-        out = gl.zeros([ROWS, _DIM], gl.float32, _PRODUCT)
+        acc = gl.zeros([ROWS, _DIM], gl.float32, _PRODUCT)
 
         # Each later step starts two products together, and then has one long spell of softmax.
         for step in range(1, steps):
             k = take(keys, count + step)
             _await_turn(ME, PING_PONG)
             new_scores = _start_scores(q, k)
-            new_out = warpgroup_mma(weights, take(values, count + step - 1), out, is_async=True)
+            new_acc = warpgroup_mma(weights, take(values, count + step - 1), acc, is_async=True)
             _pass_turn(ME, PING_PONG)
             scores = warpgroup_mma_wait(1, [new_scores])  # one product may still be running
             release(keys, count + step)
@@ -141,29 +141,29 @@ def _consume(
             if start + KEYS > first + work.reach + 1:  # the diagonal may cross a second tile
                 scores = _masked(scores, seen - start)
             if OVERLAP:
-                terms, shrink, peak, total = _online_softmax(scores, peak, total, scale)
+                terms, shrink, top, total = _online_softmax(scores, top, total, scale)
                 # The assembler would lift the wait below above the softmax, but not past a loop.
                 take(keys, count + step + 1, step + 1 < steps)
-                out, weights, terms = warpgroup_mma_wait(0, [new_out, weights, terms])
+                acc, weights, terms = warpgroup_mma_wait(0, [new_acc, weights, terms])
                 release(values, count + step - 1)
             else:
-                out, weights = warpgroup_mma_wait(0, [new_out, weights])
+                acc, weights = warpgroup_mma_wait(0, [new_acc, weights])
                 release(values, count + step - 1)
-                terms, shrink, peak, total = _online_softmax(scores, peak, total, scale)
+                terms, shrink, top, total = _online_softmax(scores, top, total, scale)
             weights = gl.convert_layout(terms.to(Out.dtype), _LEFT)
-            out *= shrink[:, None]
+            acc *= shrink[:, None]
         count += steps
         if not Q_IN_REGISTERS:
             release(queries, 2 * round + ME)
 
         # The last weights are still to be multiplied.
-        new_out = warpgroup_mma(weights, take(values, count - 1), out, is_async=True)
+        new_acc = warpgroup_mma(weights, take(values, count - 1), acc, is_async=True)
         total = gl.where(total == 0, 1.0, total)  # a query that sees no key gives zeros, not 0/0
         offsets = per_query_start(batch, head, work.heads, work.q_length) + rows
-        gl.store(log_totals + offsets, peak + gl.log2(total))
-        out, weights = warpgroup_mma_wait(0, [new_out, weights])
+        gl.store(log_totals + offsets, top + gl.log2(total))
+        acc, weights = warpgroup_mma_wait(0, [new_acc, weights])
         release(values, count - 1)
-        _store(Out, staging, batch, head, first, out * (1 / total)[:, None])
+        _store(Out, staging, batch, head, first, acc * (1 / total)[:, None])
     tma.store_wait(0)
 
 

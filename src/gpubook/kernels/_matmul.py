@@ -27,20 +27,18 @@ class Tiles:
 
 
 @triton.jit
-def place_tile(
-    tile: Int, M: Int, N: Int, BLOCK_M: tl.constexpr, BLOCK_N: tl.constexpr
-) -> tuple[Int, Int]:
+def place_tile(tile: Int, M: Int, N: Int, BM: tl.constexpr, BN: tl.constexpr) -> tuple[Int, Int]:
     """The first row and column of the product's tile number `tile`.
 
     Tiles are numbered down the columns of a band that is a few tiles high. Those that run at the
     same time then form a squarish patch, and find each other's rows of A and columns of B in L2.
     """
     BAND: tl.constexpr = 16
-    band_tiles = BAND * tl.cdiv(N, BLOCK_N)
+    band_tiles = BAND * tl.cdiv(N, BN)
     top = tile // band_tiles * BAND
-    height = tl.minimum(tl.cdiv(M, BLOCK_M) - top, BAND)  # the last band may be lower
+    height = tl.minimum(tl.cdiv(M, BM) - top, BAND)  # the last band may be lower
     within = tile % band_tiles
-    return (top + within % height) * BLOCK_M, within // height * BLOCK_N
+    return (top + within % height) * BM, within // height * BN
 
 
 @triton.jit
@@ -48,25 +46,25 @@ def matmul_kernel(
     a_ptr: Pointer, b_ptr: Pointer, out_ptr: Pointer, scale_a_ptr: Pointer, scale_b_ptr: Pointer,
     M: Int, N: Int, K: Int,
     a_stride_m: Int, a_stride_k: Int, b_stride_k: Int, b_stride_n: Int,
-    BLOCK_M: tl.constexpr, BLOCK_N: tl.constexpr, BLOCK_K: tl.constexpr, FP8_RUN: tl.constexpr,
+    BM: tl.constexpr, BN: tl.constexpr, BK: tl.constexpr, FP8_RUN: tl.constexpr,
 ) -> None:  # fmt: skip
     """One program computes one tile, through pointers, so any strides will do."""
-    top, left = place_tile(tl.program_id(0), M, N, BLOCK_M, BLOCK_N)
-    row = top + tl.arange(0, BLOCK_M)[:, None]  # (BLOCK_M, 1)
-    col = left + tl.arange(0, BLOCK_N)[None, :]  # (1, BLOCK_N)
-    k = tl.arange(0, BLOCK_K)
+    top, left = place_tile(tl.program_id(0), M, N, BM, BN)
+    row = top + tl.arange(0, BM)[:, None]  # (BM, 1)
+    col = left + tl.arange(0, BN)[None, :]  # (1, BN)
+    k = tl.arange(0, BK)
     # An index times a stride can pass 2³¹, so one of the two is made 64 bits wide first.
     a_ptrs = a_ptr + row.to(tl.int64) * a_stride_m + k[None, :].to(tl.int64) * a_stride_k
     b_ptrs = b_ptr + k[:, None].to(tl.int64) * b_stride_k + col.to(tl.int64) * b_stride_n
 
-    total = tl.zeros((BLOCK_M, BLOCK_N), tl.float32)
-    for start in range(0, K, BLOCK_K):
-        a = tl.load(a_ptrs, (row < M) & (k[None, :] < K - start), other=0.0)  # (BLOCK_M, BLOCK_K)
-        b = tl.load(b_ptrs, (k[:, None] < K - start) & (col < N), other=0.0)  # (BLOCK_K, BLOCK_N)
+    total = tl.zeros((BM, BN), tl.float32)
+    for start in range(0, K, BK):
+        a = tl.load(a_ptrs, (row < M) & (k[None, :] < K - start), other=0.0)  # (BM, BK)
+        b = tl.load(b_ptrs, (k[:, None] < K - start) & (col < N), other=0.0)  # (BK, BN)
         # Without "ieee", float32 inputs would be cut down to TF32.
         total = tl.dot(a, b, total, input_precision="ieee", max_num_imprecise_acc=FP8_RUN)
-        a_ptrs += BLOCK_K * tl.cast(a_stride_k, tl.int64)
-        b_ptrs += BLOCK_K * tl.cast(b_stride_k, tl.int64)
+        a_ptrs += BK * tl.cast(a_stride_k, tl.int64)
+        b_ptrs += BK * tl.cast(b_stride_k, tl.int64)
 
     total = apply_scales(total, scale_a_ptr, scale_b_ptr)
     tl.store(out_ptr + row.to(tl.int64) * N + col, total, (row < M) & (col < N))
@@ -78,19 +76,19 @@ def matmul_tma_kernel(
     scale_a_ptr: Pointer, scale_b_ptr: Pointer,
     M: Int, N: Int, K: Int,
     A_BY_COLUMNS: tl.constexpr, B_BY_COLUMNS: tl.constexpr,
-    BLOCK_M: tl.constexpr, BLOCK_N: tl.constexpr, BLOCK_K: tl.constexpr, FP8_RUN: tl.constexpr,
+    BM: tl.constexpr, BN: tl.constexpr, BK: tl.constexpr, FP8_RUN: tl.constexpr,
 ) -> None:  # fmt: skip
     """One program stays on each SM and takes tile after tile, while TMA moves the data.
 
     TMA works out the addresses and pads the edges with zeros, so there are no pointers or masks.
     """
-    tiles = tl.cdiv(M, BLOCK_M) * tl.cdiv(N, BLOCK_N)
+    tiles = tl.cdiv(M, BM) * tl.cdiv(N, BN)
     # Flattening makes one pipeline of both loops: the next tile's loads start during this one.
     for tile in tl.range(tl.program_id(0), tiles, tl.num_programs(0), flatten=True):
-        top, left = place_tile(tile, M, N, BLOCK_M, BLOCK_N)
-        total = tl.zeros((BLOCK_M, BLOCK_N), tl.float32)
-        for step in range(tl.cdiv(K, BLOCK_K)):
-            k = step * BLOCK_K
+        top, left = place_tile(tile, M, N, BM, BN)
+        total = tl.zeros((BM, BN), tl.float32)
+        for step in range(tl.cdiv(K, BK)):
+            k = step * BK
             a = a_desc.load([k, top]).T if A_BY_COLUMNS else a_desc.load([top, k])
             b = b_desc.load([left, k]).T if B_BY_COLUMNS else b_desc.load([k, left])
             total = tl.dot(a, b, total, max_num_imprecise_acc=FP8_RUN)
@@ -181,7 +179,7 @@ def launch(
     if 0 in (M, N, K):
         return out.zero_()
     programs = count_tiles(out, tiles)
-    options = {"BLOCK_M": tiles.m, "BLOCK_N": tiles.n, "BLOCK_K": tiles.k, "FP8_RUN": fp8_run}
+    options = {"BM": tiles.m, "BN": tiles.n, "BK": tiles.k, "FP8_RUN": fp8_run}
     options |= {"num_warps": tiles.warps, "num_stages": tiles.stages}
     with torch.cuda.device_of(a):
         if tiles.tma:

@@ -104,7 +104,7 @@ def _decode_kernel(
     bad |= _has_bad_page(table, begin, end, pool, PAGE)
     end = tl.where(bad, begin, end)
 
-    peak = tl.full([HEADS], -3e38, tl.float32)
+    top = tl.full([HEADS], -3e38, tl.float32)
     total = tl.zeros([HEADS], tl.float32)
     out = tl.zeros([HEADS, WIDTH], tl.float32)
     page = _pages_of(table, begin + tl.arange(0, TOKENS), end, PAGE)
@@ -121,9 +121,9 @@ def _decode_kernel(
             scores *= _load_scales(k_scales, K_SCALE_STRIDES, place, live)[None, :]
         scores = tl.where(live[None, :], scores * (scale * _LOG2_E), -float("inf"))
 
-        new_peak = tl.maximum(peak, tl.max(scores, axis=1))
-        weights, shrink = tl.exp2(scores - new_peak[:, None]), tl.exp2(peak - new_peak)
-        peak, total = new_peak, total * shrink + tl.sum(weights, axis=1)
+        new_top = tl.maximum(top, tl.max(scores, axis=1))
+        weights, shrink = tl.exp2(scores - new_top[:, None]), tl.exp2(top - new_top)
+        top, total = new_top, total * shrink + tl.sum(weights, axis=1)
 
         if v_scales is not None:
             v_scale = _load_scales(v_scales, V_SCALE_STRIDES, place, live)
@@ -138,7 +138,7 @@ def _decode_kernel(
     out = tl.where(bad, float("nan"), out / total[:, None])
     rows = rows * splits + split
     tl.store(partials + rows[:, None] * DIM + columns[None, :], out, mask=inside)
-    tl.store(log_totals + rows, peak + tl.log2(total), mask=members < GROUP)
+    tl.store(log_totals + rows, top + tl.log2(total), mask=members < GROUP)
 
 
 @triton.jit(do_not_specialize=["splits"])

@@ -38,19 +38,19 @@ def long_softmax_kernel(
     lane = tl.arange(0, BLOCK).to(tl.int64)
 
     # The lowest float32 stands in for −∞: a row may open with masked values, and −∞ + ∞ is NaN.
-    peak, total = tl.cast(-3.4028234663852886e38, tl.float32), tl.cast(0, tl.float32)
+    top, total = tl.cast(-3.4028234663852886e38, tl.float32), tl.cast(0, tl.float32)
     for start in range(0, width, BLOCK):
         col = start + lane
         x = tl.load(x_ptr + col * col_stride, col < width, other=-float("inf")).to(tl.float32)
-        new_peak = tl.maximum(peak, tl.max(x))
-        # The sum so far was taken against the old peak, so it shrinks when the peak rises.
-        total = total * tl.exp(peak - new_peak) + tl.sum(tl.exp(x - new_peak))
-        peak = new_peak
+        new_top = tl.maximum(top, tl.max(x))
+        # The sum so far was taken against the old top, so it shrinks when the top rises.
+        total = total * tl.exp(top - new_top) + tl.sum(tl.exp(x - new_top))
+        top = new_top
 
     for start in range(0, width, BLOCK):
         col = start + lane
         x = tl.load(x_ptr + col * col_stride, col < width, other=-float("inf")).to(tl.float32)
-        tl.store(out_ptr + row * width + col, tl.exp(x - peak) * (1 / total), col < width)
+        tl.store(out_ptr + row * width + col, tl.exp(x - top) * (1 / total), col < width)
 
 
 def softmax(x: torch.Tensor) -> torch.Tensor:

@@ -49,7 +49,9 @@ class Race:
         return said
 
     def _speed(self, seconds: float) -> str:
-        time = f"{seconds * 1e6:,.1f} µs" if seconds < 1e-3 else f"{seconds * 1e3:,.2f} ms"
+        from gpubook.measure._table import as_duration, as_text
+
+        time = as_duration(seconds)
         if self.flops:
-            return f"{time} ({self.flops / seconds / 1e12:,.1f} TFLOP/s)"
-        return f"{time} ({self.bytes / seconds / 1e9:,.0f} GB/s)" if self.bytes else time
+            return f"{time} ({as_text(self.flops / seconds / 1e12)} TFLOP/s)"
+        return f"{time} ({as_text(self.bytes / seconds / 1e9)} GB/s)" if self.bytes else time

@@ -45,7 +45,7 @@ def generate(
         ) from None
     print(flush=True)
     where = machine.describe() if model.embedding.is_cuda else "the CPU"
-    print(f"{model.name} on {where}, {engine.backend} back end", file=sys.stderr)
+    print(f"{model.name} on {where}, {engine.backend} backend", file=sys.stderr)
     print(_report(len(prompt), started, arrivals), file=sys.stderr)
 
 

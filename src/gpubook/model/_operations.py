@@ -1,4 +1,4 @@
-"""The three back ends. Each is a table of the operations from which a model is built."""
+"""The three backends. Each is a table of the operations from which a model is built."""
 
 from collections.abc import Callable
 from functools import partial
@@ -30,7 +30,7 @@ class Operations(NamedTuple):
 
 
 def operations(model: Model, backend: str | None = None, *, pdl: bool = False) -> Operations:
-    """Return a back end's operations: by default Triton's on a GPU, and plain torch's on a CPU.
+    """Return a backend's operations: by default Triton's on a GPU, and plain torch's on a CPU.
 
     "cudnn" is "triton" with cuDNN's attention in place of ours.
     """
@@ -63,13 +63,13 @@ def _linear(x: Tensor, weight: Matrix) -> Tensor:
 
 def _check(backend: str, model: Model) -> None:
     if backend not in _NEEDS:
-        raise ValueError(f"There is no back end {backend!r}. Choose from {', '.join(_NEEDS)}.")
+        raise ValueError(f"There is no backend {backend!r}. Choose from {', '.join(_NEEDS)}.")
     if lacks := machine.missing(*_NEEDS[backend]):
-        raise ValueError(f"The {backend} back end needs {' and '.join(lacks)}. Use 'reference'.")
+        raise ValueError(f"The {backend} backend needs {' and '.join(lacks)}. Use 'reference'.")
     if backend == "cudnn" and (not model.embedding.is_cuda or model.dtype == torch.float32):
-        raise ValueError(f"The cudnn back end needs 16-bit weights on a GPU, not {model}.")
+        raise ValueError(f"The cudnn backend needs 16-bit weights on a GPU, not {model}.")
     if backend == "triton" and not (model.embedding.is_cuda or machine.interpreting()):
         raise ValueError(
-            "The triton back end needs the model on a GPU, or Python started with "
+            "The triton backend needs the model on a GPU, or Python started with "
             "TRITON_INTERPRET=1. On a CPU, use 'reference'."
         )

@@ -1,4 +1,4 @@
-"""The reference back end: each operation in plain torch, with the arguments of our kernel for it.
+"""The reference backend: each operation in plain torch, with the arguments of our kernel for it.
 
 They compute in the type of their input, on any device, and a CUDA graph can capture them.
 """
@@ -43,7 +43,7 @@ def swiglu(gate: Tensor, up: Tensor) -> Tensor:
 
 def attention(q: Tensor, k: Tensor, v: Tensor, *, causal: bool = False) -> Tensor:
     if causal and q.shape[2] != k.shape[2]:  # torch would align the mask with the first key
-        raise ValueError("The reference back end's causal attention needs a query for each key.")
+        raise ValueError("The reference backend's causal attention needs a query for each key.")
     with sdpa_kernel(NOT_CUDNN):
         return functional.scaled_dot_product_attention(q, k, v, is_causal=causal, enable_gqa=True)
 

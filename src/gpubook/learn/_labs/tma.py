@@ -39,8 +39,8 @@ def _best_cases() -> Iterator[Case]:
                 "out_ptr": Out(best),
                 "rows": rows,
                 "width": width,
-                "BLOCK_M": block[0],
-                "BLOCK_N": block[1],
+                "BM": block[0],
+                "BN": block[1],
             },
             grid=(cdiv(rows, block[0]),),
             mistakes={
@@ -79,9 +79,9 @@ def _linear_cases() -> Iterator[Case]:
                 "W": Descriptor(w, (block_n, block_k)),
                 "Out": Descriptor(Out((a @ b.T).astype(np.float16)), (block_m, block_n)),
                 "K": k,
-                "BLOCK_M": block_m,
-                "BLOCK_N": block_n,
-                "BLOCK_K": block_k,
+                "BM": block_m,
+                "BN": block_n,
+                "BK": block_k,
             },
             grid=grid,
             mistakes={
@@ -122,6 +122,6 @@ EXERCISES = {
             (50264, 81): "The stride is right. That many columns hold scores: how many do not?",
         },
     ),
-    "best": TritonKernel(_best_cases, draw="count", starter="114a831e"),
+    "best": TritonKernel(_best_cases, draw="count", starter="f468842a"),
     "linear": TritonKernel(_linear_cases, draw="count", race=_linear_race),
 }

@@ -50,14 +50,14 @@ def _fetch(
 
 @triton.jit
 def _absorb(
-    peak: Float, total: Float, mixed: Block, q: Block, k: Block, v: Block, real: Block
+    top: Float, total: Float, mixed: Block, q: Block, k: Block, v: Block, real: Block
 ) -> tuple[Float, Float, Block]:
     """One step of the online softmax. With a single query there is no matrix for Tensor Cores."""
     scores = tl.where(real, tl.sum(q * k.to(tl.float32), 1, keep_dims=True), -float("inf"))
-    new_peak = tl.maximum(peak, tl.max(scores))
-    weights, shrink = tl.exp(scores - new_peak), tl.exp(peak - new_peak)
+    new_top = tl.maximum(top, tl.max(scores))
+    weights, shrink = tl.exp(scores - new_top), tl.exp(top - new_top)
     mixed = mixed * shrink + tl.sum(weights * v.to(tl.float32), 0, keep_dims=True)
-    return new_peak, total * shrink + tl.sum(weights), mixed
+    return new_top, total * shrink + tl.sum(weights), mixed
 
 
 @triton.jit(do_not_specialize_on_alignment=["arrivals"])
@@ -87,18 +87,18 @@ def attention_kernel(
     new_v = tl.load(values + newest * DIM + columns, columns < DIM, other=0.0).to(tl.float32)
 
     # The online softmax starts as if it had seen the new token alone, or nothing.
-    peak, total = tl.where(split == 0, tl.sum(q * new_k), -float("inf")), (split == 0) * 1.0
-    peak, total, mixed = _absorb(peak, total, new_v * total, q, k, v, tokens < old)
+    top, total = tl.where(split == 0, tl.sum(q * new_k), -float("inf")), (split == 0) * 1.0
+    top, total, mixed = _absorb(top, total, new_v * total, q, k, v, tokens < old)
     for _ in range((split + SPLITS) * TOKENS, old, SPLITS * TOKENS):
         tokens += SPLITS * TOKENS
         k, v = _fetch(keys, values, page_table, tokens, old, KV_HEADS, PAGE, DIM, WIDTH)
-        peak, total, mixed = _absorb(peak, total, mixed, q, k, v, tokens < old)
+        top, total, mixed = _absorb(top, total, mixed, q, k, v, tokens < old)
 
     if splits == 1:
         tl.store(out + head * DIM + columns, mixed / total, columns < DIM)
     else:
         tl.store(partials + (head * SPLITS + split) * WIDTH + columns, mixed / total)
-        tl.store(log_totals + head * SPLITS + split, peak + tl.log(total))
+        tl.store(log_totals + head * SPLITS + split, top + tl.log(total))
         # One thread counts this program in, so first all its threads must have stored. "acq_rel"
         # then makes those stores visible to the program that finds itself last.
         tl.debug_barrier()
