@@ -91,13 +91,18 @@ def check_attention(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor) -> None:
         raise ValueError(f"q has batch size {q.shape[0]} and k {k.shape[0]}: they must match.")
 
 
-def check_attention_card(card: Card, dim: int, *, decode: bool, backward: bool = False) -> None:
-    """Require a GPU on which cuDNN has attention at this head dim."""
+def check_ampere(card: Card, name: str, operation: str) -> None:
+    """Require compute capability 8.0 of the GPU that holds the tensor `name`."""
     if card.capability < (8, 0):
         raise ValueError(
-            f"q is on {card}, but cuDNN's attention needs 8.0 or newer. "
+            f"{name} is on {card}, but cuDNN's {operation} needs 8.0 or newer. "
             "Use gpubook.kernels, or another GPU."
         )
+
+
+def check_attention_card(card: Card, dim: int, *, decode: bool, backward: bool = False) -> None:
+    """Require a GPU on which cuDNN has attention at this head dim."""
+    check_ampere(card, "q", "attention")
     if dim > 128 and card.capability[0] != 9 and (backward or decode):
         use = "the backward pass" if backward else "a single query"
         raise ValueError(

@@ -23,11 +23,7 @@ def rms_norm(x: Tensor, weight: Tensor, eps: float) -> Tensor:
         )
     if not 0 <= eps < math.inf:
         raise ValueError(f"eps is {eps}, but must be finite and at least 0.")
-    if (card := _checks.card_of(x=x, weight=weight)).capability < (8, 0):
-        raise ValueError(
-            f"x is on {card}, but cuDNN's RMSNorm needs 8.0 or newer. "
-            "Use gpubook.kernels, or another GPU."
-        )
+    _checks.check_ampere(_checks.card_of(x=x, weight=weight), "x", "RMSNorm")
 
     if weight.dtype != x.dtype:
         weight = weight.float()  # the one other type that cuDNN takes
