@@ -13,7 +13,7 @@ from pathlib import Path
 from _paths import PINS, ROOT, UV_HOME, VENV, VENV_PYTHON
 from _uv import find_uv
 
-from gpubook.machine._sets import SETS, choose
+from gpubook.machine.sets import SETS, choose
 
 # Written before an install with no "inputs", and after it with them. So an install that was cut
 # short, however that happened, is known as such the next time.

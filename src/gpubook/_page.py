@@ -5,8 +5,8 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, TypeVar
 
 from gpubook import machine
-from gpubook._output import Note
-from gpubook.machine._needs import declared_needs
+from gpubook.machine.needs import declared_needs
+from gpubook.notes import Note
 
 if TYPE_CHECKING:
     import torch
@@ -49,7 +49,7 @@ def setup() -> Here:
         if _skip_unmet not in shell.input_transformers_cleanup:
             shell.input_transformers_cleanup.append(_skip_unmet)
         if find_spec("matplotlib"):
-            from gpubook.figures._plot_style import use_in
+            from gpubook.figures.plot_style import use_in
 
             use_in(shell)
     found = machine.gpus()

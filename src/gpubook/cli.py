@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from gpubook.publish._messages import BookError, complain
+from gpubook.publish.messages import BookError, complain
 
 __all__ = ["main"]
 
@@ -35,8 +35,8 @@ def _build(
     ] = False,
 ) -> None:
     """Build the site in _build/html: on a GPU from its own runs, else from the recordings."""
-    from gpubook.publish._book import find_book
-    from gpubook.publish._build import build
+    from gpubook.publish.book import find_book
+    from gpubook.publish.build import build
 
     build(find_book(), force=force, strict=strict)
 
@@ -52,8 +52,8 @@ def _lab(
     ] = False,
 ) -> None:
     """Open the book in JupyterLab, for this computer only."""
-    from gpubook.publish._book import find_book
-    from gpubook.publish._lab import lab
+    from gpubook.publish.book import find_book
+    from gpubook.publish.lab import lab
 
     lab(find_book(), port=port, browser=not no_browser)
 
@@ -65,7 +65,7 @@ def _init(
     ],
 ) -> None:
     """Write out your own copy of the book. A file that exists is never replaced."""
-    from gpubook.publish._init import init
+    from gpubook.publish.init import init
 
     init(folder)
 
@@ -91,8 +91,8 @@ def _links(
     """Give the book its public address, for the launch links and the notebooks' first cells."""
     if clear and {repo, branch, jupyterhub, binderhub} != {None}:
         raise BookError("--clear removes every address, so it takes no other option.")
-    from gpubook.publish._book import find_book
-    from gpubook.publish._links import clear_links, set_links
+    from gpubook.publish.book import find_book
+    from gpubook.publish.links import clear_links, set_links
 
     if clear:
         clear_links(find_book())
@@ -127,14 +127,14 @@ def _record(
         )
     if time_limit is not None and not time_limit > 0:
         raise BookError("--time-limit must be a positive number of seconds.")
-    from gpubook.publish import _record
-    from gpubook.publish._book import find_book
+    from gpubook.publish import record
+    from gpubook.publish.book import find_book
 
     book = find_book()
     if apply:
-        _record.apply(book, apply, paths or [], stale=stale)
+        record.apply(book, apply, paths or [], stale=stale)
     else:
-        _record.record(
+        record.record(
             book, paths or [], stale=stale, force=force, time_limit=time_limit, archive=archive
         )
 
@@ -146,8 +146,8 @@ def _status(
     ] = False,
 ) -> None:
     """Show whether each page's recording is fresh, stale or missing."""
-    from gpubook.publish._book import find_book
-    from gpubook.publish._status import status
+    from gpubook.publish.book import find_book
+    from gpubook.publish.status import status
 
     status(find_book(), as_json=as_json)
 
@@ -160,8 +160,8 @@ def _tidy(
     ] = False,
 ) -> None:
     """For authors: give notebooks the set-up cell, standard metadata and current pictures."""
-    from gpubook.publish._book import find_book
-    from gpubook.publish._tidy import tidy
+    from gpubook.publish.book import find_book
+    from gpubook.publish.tidy import tidy
 
     tidy(find_book(), _draw, paths or [], check=check)
 
@@ -189,7 +189,7 @@ def _bench(
 ) -> None:
     """Time the book's kernels against their peers on this GPU."""
     from gpubook.bench import run
-    from gpubook.publish._book import find_book
+    from gpubook.publish.book import find_book
 
     if write and output is None:
         output = find_book().root / "docs" / "benchmarks.json"
@@ -230,7 +230,7 @@ def _generate(
         raise BookError("Running a model needs PyTorch. `gpubook doctor` says how to install it.")
     if machine.gpus() or backend or int4:
         machine.prepare_triton()
-    from gpubook.model._generate import generate
+    from gpubook.model.generate import generate
 
     try:
         generate(prompt, model, max_tokens, temperature, seed, backend, raw, int4)

@@ -1,19 +1,16 @@
 """Every lab's exercises come with a hint, a solution that passes and a stub that does not."""
 
 import ast
-import importlib
 import itertools
-import pkgutil
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from rehearsal import Cell, read_cells
 
-from gpubook import machine
-from gpubook.learn import _labs
+from gpubook import machine, pages
 from gpubook.learn._grade import find, judge
 from gpubook.learn._prediction import Prediction
-from gpubook.learn._rehearsal import Cell, read_cells
 from gpubook.learn._source import digest
 from gpubook.learn._verdict import Mistake
 
@@ -75,9 +72,9 @@ def test_only_tagged_cells_are_graded(lab):
         assert bool(cell.call) == bool({"exercise", "solution"} & {*cell.tags}), cell.source
 
 
-@pytest.mark.parametrize("module", [m.name for m in pkgutil.iter_modules(_labs.__path__)])
+@pytest.mark.parametrize("module", pages.slugs("exercises"))
 def test_every_check_is_used_by_one_exercise(module):
-    checks = importlib.import_module(f"{_labs.__name__}.{module}").EXERCISES
+    checks = pages.load(module, "exercises").EXERCISES
     used = [section.stub.exercise for cells in LABS.values() for section in sections(cells)]
     ours = sorted(name for name in used if name and name.startswith(f"{module}/"))
     assert ours == sorted(f"{module}/{name}" for name in checks)

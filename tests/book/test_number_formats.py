@@ -6,8 +6,7 @@ from pathlib import Path
 import ml_dtypes
 import numpy as np
 import pytest
-
-from gpubook.learn._rehearsal import read_cells
+from rehearsal import read_cells
 
 CHAPTER = Path(__file__).parents[2] / "book/chapters/06-quantization.ipynb"
 TYPES = {

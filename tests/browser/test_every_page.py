@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
-from gpubook.publish._book import Book, _listed
+from gpubook.publish.book import Book, _listed
 
 pytestmark = pytest.mark.slow
 

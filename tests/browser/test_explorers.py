@@ -21,9 +21,9 @@ import numpy as np
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from playwright.sync_api import expect, sync_playwright
+from rehearsal import read_cells
 
 import gpubook
-from gpubook.learn._rehearsal import read_cells
 
 ROOT = Path(__file__).parents[2]
 CHAPTERS = {

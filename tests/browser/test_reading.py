@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from gpubook.figures import palette
-from gpubook.publish._book import Book, _listed
+from gpubook.publish.book import Book, _listed
 
 pytestmark = pytest.mark.slow
 

@@ -9,7 +9,7 @@ import nbformat
 import pytest
 import yaml
 
-from gpubook.machine._sets import SETS
+from gpubook.machine.sets import SETS
 
 ROOT = Path(__file__).parents[2]
 PYTHONS = runpy.run_path(str(ROOT / "environment/run.py"))["SUPPORTED"]

@@ -10,7 +10,7 @@ from gpubook.figures import Canvas
 
 @pytest.mark.parametrize("name", ["attention", "nowhere/tiles", "attention/tint", "a.b/c"])
 def test_an_unknown_picture_says_where_pictures_live(name):
-    with pytest.raises(ValueError, match=r"figures/_attention\.py"):
+    with pytest.raises(ValueError, match=r"pages/attention/diagrams\.py"):
         gpubook.picture(name)
 
 

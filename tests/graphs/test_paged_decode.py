@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from gpubook import check, graphs
-from gpubook.graphs import _run
+from gpubook.graphs import calls
 from gpubook.kernels import reference
 
 pytestmark = pytest.mark.needs("cudnn", "sm80")
@@ -36,12 +36,12 @@ def test_shuffled_pages_and_ragged_lengths(randn, lengths, sizes):
 
 def test_one_graph_serves_while_the_lengths_grow(randn):
     *inputs, seq_lens = problem(randn, [48, 48, 48])
-    before = len(_run.cache)
+    before = len(calls.cache)
     for step in range(1, 40):
         lengths = seq_lens - step
         out = graphs.paged_decode(*inputs, lengths, scale=0.3)
         check(out, reference.paged_decode(*inputs, lengths, scale=0.3))
-    assert len(_run.cache) == before + 1
+    assert len(calls.cache) == before + 1
 
 
 def test_a_captured_step_reads_the_lengths_at_each_replay(randn):

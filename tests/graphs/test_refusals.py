@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from gpubook import graphs
-from gpubook.graphs import _paged_decode
+from gpubook.graphs import _paged_decode, sdpa
 
 FP8 = torch.float8_e4m3fn
 ONE = torch.tensor(1.0)
@@ -137,7 +137,7 @@ def test_a_table_or_length_that_goes_out_of_range_never_reaches_cudnn(
     pretend("H100", (9, 0))
     ran = []
     monkeypatch.setattr(_paged_decode, "run", ran.append)
-    monkeypatch.setattr(_paged_decode, "constant", lambda *_: None)
+    monkeypatch.setattr(sdpa, "constant", lambda *_: None)
     with mode():
         arguments = paged() | {
             "page_table": torch.tensor([[0, -1, 99], [3, 4, 5]], dtype=torch.int32),

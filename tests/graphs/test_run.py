@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from gpubook import check, graphs
-from gpubook.graphs import _run
+from gpubook.graphs import calls
 from gpubook.kernels import reference
 
 pytestmark = pytest.mark.needs("cudnn", "sm80")
@@ -36,7 +36,7 @@ def test_a_replay_is_right_after_a_larger_workspace_and_an_overflowing_cache(ran
     with torch.cuda.graph(captured := torch.cuda.CUDAGraph()):
         replayed = dv(*inputs)
 
-    monkeypatch.setattr(_run.cache, "capacity", 1)
+    monkeypatch.setattr(calls.cache, "capacity", 1)
     dv(*randn(3, 1, 2, 4096, 64))
     gc.collect()
     torch.cuda.empty_cache()
@@ -69,4 +69,4 @@ def test_a_graph_with_no_plan_is_a_value_error_that_quotes_cudnn(randn):
 
     q = randn(1, 2, 8, 20)
     with pytest.raises(ValueError, match=r"(?s)no plan.*\(1, 2, 8, 20\).*multiple of 8.{,600}$"):
-        _run.run(_run.Call(describe, (q, q, q), [torch.empty_like(q)], {}))
+        calls.run(calls.Call(describe, (q, q, q), [torch.empty_like(q)], {}))

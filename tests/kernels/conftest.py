@@ -21,7 +21,7 @@ def compile_for():
     The test fails unless each launch fits the card's shared memory and CUDA's limits on a grid.
     Returns the launches, with `name`, `grid`, `shared` and `spilled` bytes, `registers` and `ptx`.
     """
-    from gpubook.kernels._card import CARDS
+    from gpubook.kernels.card import CARDS
 
     with subprocess.Popen(
         [sys.executable, Path(__file__).with_name("cross_compiler.py")],

@@ -17,8 +17,8 @@ import triton
 from triton.backends.compiler import GPUTarget
 
 from gpubook import kernels
-from gpubook.kernels import _inputs
-from gpubook.kernels._card import CARDS, pretend
+from gpubook.kernels import inputs
+from gpubook.kernels.card import CARDS, pretend
 
 
 def describe(kernel):
@@ -61,7 +61,7 @@ def launches(card_name, code):
         return torch.empty(shape, dtype=dtype, device="meta", **options)
 
     triton.JITFunction.__getitem__ = compile_only
-    _inputs._check_device = lambda name, tensor: None
+    inputs._check_device = lambda name, tensor: None
     with pretend(card):
         exec(code, {"torch": torch, "kernels": kernels, "empty": empty})
     return found

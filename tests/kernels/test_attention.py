@@ -8,8 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gpubook import check, kernels, machine
-from gpubook.kernels import _attention_plan, reference
-from gpubook.kernels._card import CARDS, card_of, pretend
+from gpubook.kernels import reference
+from gpubook.kernels._attention import plan as plans
+from gpubook.kernels.card import CARDS, card_of, pretend
 
 HAS_BF16 = not machine.interpreting() and not machine.missing("sm80")
 DTYPES = [torch.float16, torch.float32] + [torch.bfloat16] * HAS_BF16
@@ -74,7 +75,7 @@ def test_one_input_may_have_a_layout_of_its_own(device, layout):
 
 @pytest.mark.parametrize("causal", [False, True])
 def test_lengths_either_side_of_every_tile_size(device, causal):
-    plan = _attention_plan.plan_for(inputs(device, dim=128)[0])
+    plan = plans.plan_for(inputs(device, dim=128)[0])
     sides = {side for tiles in plan[:3] for side in (tiles.queries, tiles.keys)}
     for length in [1, *(side + step for side in sides for step in (-1, 0, 1))]:
         tensors = inputs(device, heads=(1, 1), lengths=(length, length), dim=128)
@@ -82,8 +83,8 @@ def test_lengths_either_side_of_every_tile_size(device, causal):
 
 
 def test_no_kernel_reads_padding_that_the_one_before_left_unwritten():
-    tables = [_attention_plan._HOPPER, _attention_plan._PORTABLE, _attention_plan._NO_TENSOR_CORES]
-    padded = _attention_plan.per_query(torch.empty(1, 1, 1, 1)).shape[2]
+    tables = [plans._HOPPER, plans._PORTABLE, plans._NO_TENSOR_CORES]
+    padded = plans.per_query(torch.empty(1, 1, 1, 1)).shape[2]
     for plan in (plan for table in tables for plan in table.values()):
         assert padded >= plan.forward.queries >= plan.dq.queries >= plan.dkv.queries
 
@@ -96,8 +97,8 @@ def test_the_diagonal_may_cross_tiles_anywhere(device, lengths):
 @pytest.mark.parametrize(("kv_heads_that_fit", "together"), [(0, 2), (3, 4), (9, 8)])
 def test_heads_may_be_taken_a_few_at_a_time(device, monkeypatch, kv_heads_that_fit, together):
     q, k, v, _ = inputs(device, batch=2, heads=(8, 4), lengths=(130, 20), dim=128)
-    monkeypatch.setattr(_attention_plan, "_L2_SHARE", kv_heads_that_fit * 2 * k[0, 0].nbytes)
-    assert _attention_plan.heads_together(q, k) == together
+    monkeypatch.setattr(plans, "_L2_SHARE", kv_heads_that_fit * 2 * k[0, 0].nbytes)
+    assert plans.heads_together(q, k) == together
     check(kernels.attention(q, k, v), reference.attention(q, k, v))
 
 

@@ -5,7 +5,7 @@ import torch
 
 from gpubook import check, kernels, machine
 from gpubook.kernels import reference
-from gpubook.kernels._card import CARDS, card_of, pretend
+from gpubook.kernels.card import CARDS, card_of, pretend
 
 pytestmark = [
     pytest.mark.needs("gpu", "sm80"),

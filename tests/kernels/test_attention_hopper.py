@@ -8,10 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gpubook import check, kernels, machine
-from gpubook.kernels import _attention, reference
-from gpubook.kernels._attention_hopper import Ideas, launch
-from gpubook.kernels._attention_plan import per_query
-from gpubook.kernels._card import card_of, pretend
+from gpubook.kernels import reference
+from gpubook.kernels._attention import forward
+from gpubook.kernels._attention.hopper import Ideas, launch
+from gpubook.kernels._attention.plan import per_query
+from gpubook.kernels.card import card_of, pretend
 
 pytestmark = pytest.mark.skipif(
     machine.interpreting() or [gpu.capability for gpu in machine.gpus()[:1]] != [(9, 0)],
@@ -34,10 +35,10 @@ def inputs(batch, heads, lengths, dim=128, dtype=torch.bfloat16):
 
 
 def run(launch, q, k, v, causal, *ideas):
-    out, log_totals = torch.full_like(q, torch.nan), per_query(q).fill_(torch.nan)
+    out, lse = torch.full_like(q, torch.nan), per_query(q).fill_(torch.nan)
     reach = k.shape[2] - q.shape[2] * causal
-    launch(q, k, v, out, log_totals, q.shape[3] ** -0.5, reach, *ideas)
-    return out, log_totals[:, :, : q.shape[2]]
+    launch(q, k, v, out, lse, q.shape[3] ** -0.5, reach, *ideas)
+    return out, lse[:, :, : q.shape[2]]
 
 
 @pytest.mark.parametrize("ideas", VERSIONS, ids=str)
@@ -53,9 +54,9 @@ def run(launch, q, k, v, causal, *ideas):
 def test_any_lengths_on_any_number_of_sms(ideas, causal, sms, **sizes):
     q, k, v = inputs(**sizes)
     with pretend(replace(card_of(q), sms=sms)):
-        out, log_totals = run(launch, q, k, v, causal, ideas)
+        out, lse = run(launch, q, k, v, causal, ideas)
     check(out, reference.attention(q, k, v, causal=causal))
-    torch.testing.assert_close(log_totals, run(_attention.launch, q, k, v, causal)[1])
+    torch.testing.assert_close(lse, run(forward.launch, q, k, v, causal)[1])
 
 
 @pytest.mark.parametrize("causal", [False, True])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gpubook.kernels._card import CARDS
+from gpubook.kernels.card import CARDS
 
 # Each size of product gets a different tile.
 PRODUCTS = [(4096, 4096), (1280, 1280), (640, 640), (1, 4096)]

@@ -10,7 +10,7 @@ import torch
 
 from gpubook import check, kernels
 from gpubook.kernels import reference
-from gpubook.kernels._card import CARDS, card_of, pretend
+from gpubook.kernels.card import CARDS, card_of, pretend
 
 FP8 = torch.float8_e4m3fn
 NAMES = ["matmul", "matmul_fp8", "softmax", "rms_norm", "swiglu", "rope", "transpose", "gemv_int4"]
@@ -131,7 +131,7 @@ print(*sorted(name for name in sys.modules if name.startswith("gpubook.kernels."
 """
     product, modules = run_python(code, interpret="1").splitlines()
     assert product == "100.0"
-    assert modules.replace("gpubook.kernels.", "") == "_card _inputs _matmul _types"
+    assert modules.replace("gpubook.kernels.", "") == "_matmul card inputs types"
 
 
 def test_a_cpu_tensor_and_a_late_interpreter_are_explained():

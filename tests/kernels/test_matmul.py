@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from gpubook import check, kernels
 from gpubook.kernels import _matmul, reference
-from gpubook.kernels._card import CARDS, card_of, pretend
+from gpubook.kernels.card import CARDS, card_of, pretend
 
 FP8 = torch.float8_e4m3fn
 SIDES = st.sampled_from([1, 2, 15, 16, 17, 31, 33, 63, 64, 65, 127, 128, 129, 255, 256, 257])

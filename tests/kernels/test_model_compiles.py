@@ -2,7 +2,7 @@
 
 import pytest
 
-from gpubook.kernels._card import CARDS
+from gpubook.kernels.card import CARDS
 
 STEP = """
 import dataclasses

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from gpubook import check, kernels, machine
 from gpubook.kernels import reference
-from gpubook.kernels._card import CARDS, Card, card_of, pretend
+from gpubook.kernels.card import CARDS, Card, card_of, pretend
 
 FP8 = torch.float8_e4m3fn
 HAS_BF16 = not machine.interpreting() and not machine.missing("sm80")

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from gpubook.learn._grade import judge
-from gpubook.learn._kit import Case, CudaKernel, Custom, Function, Out, Prediction, padded, randn
 from gpubook.learn._source import digest
+from gpubook.learn.kit import Case, CudaKernel, Custom, Function, Out, Prediction, padded, randn
 
 X = padded(randn(5, 7))
 

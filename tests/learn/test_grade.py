@@ -9,7 +9,7 @@ import pytest
 
 from gpubook import measure
 from gpubook.learn import _grade, grade, show_source
-from gpubook.learn._kit import Case, Function, Race, randn
+from gpubook.learn.kit import Case, Function, Race, randn
 
 X = randn(9)
 
@@ -120,7 +120,7 @@ def test_show_source_shows_cuda_and_refuses_a_value(outputs):
 
 def test_numpy_exercises_load_no_gpu_library():
     code = (
-        "import sys, gpubook.learn._kit; gpubook.learn.grade('first_kernel/grid', (8, 24));"
+        "import sys, gpubook.learn.kit; gpubook.learn.grade('first_kernel/grid', (8, 24));"
         "assert not {'torch', 'triton', 'cupy'} & {*sys.modules}"
     )
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)

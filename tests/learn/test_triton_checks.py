@@ -13,7 +13,7 @@ triton = pytest.importorskip("triton")
 import triton.language as tl  # noqa: E402
 
 from gpubook.learn._grade import judge  # noqa: E402
-from gpubook.learn._kit import (  # noqa: E402
+from gpubook.learn.kit import (  # noqa: E402
     Budget,
     Case,
     Custom,

@@ -13,7 +13,7 @@ import pytest
 import gpubook
 from gpubook import machine
 from gpubook.machine import _jobs, doctor
-from gpubook.machine._symptoms import diagnose
+from gpubook.machine.symptoms import diagnose
 
 H100 = "0, GPU-1, 9.0, 81559, 580.65.06, NVIDIA H100"
 T4 = "0, GPU-1, 7.5, 15360, 550.54.15, Tesla T4"

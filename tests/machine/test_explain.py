@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from gpubook import explain
-from gpubook.machine import Gpu, _explain
+from gpubook.machine import Gpu, explanation
 from gpubook.machine._mistakes import MISTAKES
 
 REFUSALS = json.loads(Path(__file__).with_name("cudnn_refusals.json").read_text())
@@ -96,7 +96,7 @@ MESSAGES = {
 def use_gpu(monkeypatch):
     def use(*capability):
         found = [Gpu("Some card", capability, 2**34, "580.65")] if capability else []
-        monkeypatch.setattr(_explain, "gpus", lambda: found)
+        monkeypatch.setattr(explanation, "gpus", lambda: found)
 
     use(9, 0)
     return use

@@ -87,24 +87,28 @@ def test_triton_with_a_gpu_is_not_met_by_the_interpreter(driver, monkeypatch):
 def test_a_cell_may_need_a_newer_cudnn(driver, monkeypatch, installed, met):
     pytest.importorskip("cudnn")
     driver(L4)
-    monkeypatch.setattr("gpubook.machine._needs.versions", lambda: {"cudnn": installed})
+    monkeypatch.setattr("gpubook.machine.needs.versions", lambda: {"cudnn": installed})
     lacks = [] if met else [f"cuDNN 9.12 or newer (this is {installed})"]
     assert machine.missing("cudnn=9.12") == lacks
 
 
 @pytest.mark.parametrize(
-    ("row", "triton", "lacks"),
+    ("capability", "met"),
     [
-        (H100, "3.6.0", []),
-        (H100, "3.7.0", ["Triton 3.6 (this is 3.7.0)"]),
-        (L4, "3.6.0", ["a GPU of compute capability exactly 9.0 (an H100 or H200)"]),
-        (RTX_5080, "3.6.0", ["a GPU of compute capability exactly 9.0 (an H100 or H200)"]),
+        ("7.0", ""),
+        ("8.6", "sm80"),
+        ("8.9", "sm80 fp8"),
+        ("9.0", "sm80 fp8 tma hopper"),
+        ("10.0", "sm80 fp8 tma blackwell sm100"),
+        ("10.3", "sm80 fp8 tma blackwell sm100"),
+        ("12.1", "sm80 fp8 tma blackwell"),
+        ("13.0", "sm80 fp8 tma blackwell"),
     ],
 )
-def test_hopper_is_one_kind_of_card_and_one_triton(driver, monkeypatch, row, triton, lacks):
-    driver(row)
-    monkeypatch.setattr("gpubook.machine._needs.versions", lambda: {"triton": triton})
-    assert machine.missing("hopper") == lacks
+def test_a_card_meets_the_needs_that_its_architecture_has_features_for(driver, capability, met):
+    driver(H100.replace("9.0,", f"{capability},", 1))
+    needs = ["sm80", "fp8", "tma", "hopper", "blackwell", "sm100"]
+    assert [need for need in needs if not machine.missing(need)] == met.split()
 
 
 def test_hopper_is_not_met_by_the_interpreter(driver, monkeypatch):

@@ -11,7 +11,7 @@ from safetensors.torch import load_file, save_file
 from gpubook import machine
 from gpubook.model import Config, random_model
 from gpubook.model._config import RopeScaling, to_json
-from gpubook.model._transformers import to_transformers
+from gpubook.model.as_transformers import to_transformers
 
 # No size is a power of two, and the scaling reaches all three kinds of RoPE's pairs.
 TINY = Config(203, 96, 160, 2, 6, 2, 24, 256, rope_scaling=RopeScaling(8.0, 1.0, 4.0, 64))
@@ -42,7 +42,7 @@ def their_logits():
     def their_logits(theirs, request):
         from torch.nn.attention import sdpa_kernel
 
-        from gpubook.model._plain import NOT_CUDNN
+        from gpubook.model.plain import NOT_CUDNN
 
         tokens = torch.tensor([request.prompt.tolist() + request.tokens[:-1]], device=theirs.device)
         with sdpa_kernel(NOT_CUDNN):

@@ -13,7 +13,7 @@ from gpubook.model import (
     forward,
     random_model,
 )
-from gpubook.model._transformers import to_transformers
+from gpubook.model.as_transformers import to_transformers
 
 PATHS = {
     "reference": {"backend": "reference"},

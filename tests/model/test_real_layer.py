@@ -15,9 +15,9 @@ from gpubook.model._batch import batch_of
 from gpubook.model._cache import Cache
 from gpubook.model._forward import decode, prefill
 from gpubook.model._fused.step import decode_one
-from gpubook.model._plain import rms_norm
 from gpubook.model._request import Request
 from gpubook.model._weights import Layer
+from gpubook.model.plain import rms_norm
 
 LAYER, STEPS = 28, 4
 QUESTION = (

@@ -11,7 +11,7 @@ from torch.nn.attention import sdpa_kernel
 
 from gpubook import machine
 from gpubook.model import Config, Engine, Tokenizer, operations, random_model, vision
-from gpubook.model._plain import NOT_CUDNN
+from gpubook.model.plain import NOT_CUDNN
 from gpubook.model.vision._config import Config as Encoder
 from gpubook.model.vision._weights import Affine, Layer
 

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from gpubook.publish._address import Pasted, read_branch, read_hub, read_repository
-from gpubook.publish._messages import BookError
+from gpubook.publish.messages import BookError
 
 URL = "https://github.com/Org/my.book"
 

@@ -4,8 +4,8 @@ import nbformat
 from bs4 import BeautifulSoup
 from markdown_it import MarkdownIt
 
-from gpubook.publish._book import Book
 from gpubook.publish._contents import update_contents
+from gpubook.publish.book import Book
 
 
 def test_the_contents_follow_the_toc_and_keep_a_readers_own_cells(book):

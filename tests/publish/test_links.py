@@ -6,9 +6,9 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from bs4 import BeautifulSoup
 
-from gpubook.publish._book import Book
 from gpubook.publish._home import Home, read_home
 from gpubook.publish._services import hardware, launches
+from gpubook.publish.book import Book
 
 URL = "https://github.com/org/book"
 

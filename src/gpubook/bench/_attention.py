@@ -10,7 +10,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention
 
 from gpubook import kernels
-from gpubook.bench._contest import Contest, Verify
+from gpubook.bench._case import Case, Verify
 from gpubook.bench._inputs import label, randn
 from gpubook.kernels import reference
 from gpubook.measure import check
@@ -20,14 +20,14 @@ SCALE = DIM**-0.5
 _ROWS = 32  # queries in each checked run of rows
 
 
-def forward() -> Iterator[Contest]:
+def forward() -> Iterator[Case]:
     from gpubook.bench._plans import every_plan
-    from gpubook.graphs._attention import forward_call
+    from gpubook.graphs.sdpa import forward_call
 
     for batch, length in ((16, 1024), (4, 4096), (1, 16384)):
         for causal in (True, False):
             q, k, v = _inputs(batch, length)
-            yield Contest(
+            yield Case(
                 _label(batch, length, causal),
                 partial(kernels.attention, q, k, v, causal=causal),
                 every_plan(forward_call(q, k, v, causal, SCALE, stats=False)),
@@ -36,10 +36,10 @@ def forward() -> Iterator[Contest]:
             )
 
 
-def backward() -> Iterator[Contest]:
+def backward() -> Iterator[Case]:
     from gpubook.bench._plans import every_plan
-    from gpubook.graphs._attention import backward_call, forward_call
-    from gpubook.graphs._run import run
+    from gpubook.graphs.calls import run
+    from gpubook.graphs.sdpa import backward_call, forward_call
 
     for causal in (True, False):
         q, k, v = _inputs(4, 4096)
@@ -49,7 +49,7 @@ def backward() -> Iterator[Contest]:
         length_first = [x.transpose(1, 2).contiguous().transpose(1, 2) for x in tensors]
         run(saved := forward_call(q, k, v, causal, SCALE, stats=True))
         cudnn = backward_call((*saved.inputs, *saved.outputs), grad, causal, SCALE)
-        yield Contest(
+        yield Case(
             _label(4, 4096, causal),
             _backward_of(kernels.attention, tensors, causal),
             {

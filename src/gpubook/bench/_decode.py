@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn.functional import linear
 
 from gpubook import kernels
-from gpubook.bench._contest import Contest, Verify
+from gpubook.bench._case import Case, Verify
 from gpubook.bench._inputs import label, randn, sample
 from gpubook.kernels import reference
 from gpubook.measure import check
@@ -16,13 +16,13 @@ from gpubook.measure import check
 HEADS, KV_HEADS, DIM, PAGE_SIZE = 32, 8, 128, 16
 
 
-def paged() -> Iterator[Contest]:
+def paged() -> Iterator[Case]:
     from gpubook.bench._plans import every_plan
-    from gpubook.graphs._paged_decode import decode_call
+    from gpubook.graphs.sdpa import decode_call
 
     for batch, length in ((32, 4096), (1, 32768)):
         q, k, v, table, lengths = inputs = _shuffled_cache(batch, length)
-        yield Contest(
+        yield Case(
             label(batch, length),
             partial(kernels.paged_decode, *inputs),
             every_plan(decode_call(q, k, v, table, lengths, DIM**-0.5)),
@@ -31,11 +31,11 @@ def paged() -> Iterator[Contest]:
         )
 
 
-def paged_8bit() -> Iterator[Contest]:
+def paged_8bit() -> Iterator[Case]:
     q, k, v, table, lengths = wide = _shuffled_cache(32, 4096)
     (k, k_scales), (v, v_scales) = _quantize(k), _quantize(v)
     narrow = (q, k, v, table, lengths)
-    yield Contest(
+    yield Case(
         label(32, 4096),
         partial(kernels.paged_decode, *narrow, k_scales=k_scales, v_scales=v_scales),
         {"bfloat16": partial(kernels.paged_decode, *wide)},
@@ -45,13 +45,13 @@ def paged_8bit() -> Iterator[Contest]:
     )
 
 
-def gemv_int4() -> Iterator[Contest]:
+def gemv_int4() -> Iterator[Case]:
     weight, x = randn(28672, 8192), randn(8192)
     packed, scales = kernels.quantize_int4(weight)
     rows = sample(len(weight))
     expected = reference.gemv_int4(x, packed[rows], scales[rows])
     unquantized = weight[rows].double() @ x.double()
-    yield Contest(
+    yield Case(
         label(*weight.shape),
         partial(kernels.gemv_int4, x, packed, scales),
         {"vector": partial(linear, x, weight), "one row": partial(linear, x[None], weight)},

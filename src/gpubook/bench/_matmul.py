@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from gpubook import kernels
-from gpubook.bench._contest import Contest, Verify
+from gpubook.bench._case import Case, Verify
 from gpubook.bench._inputs import label, randn, sample
 from gpubook.kernels import reference
 from gpubook.measure import check
@@ -15,10 +15,10 @@ from gpubook.measure import check
 SHAPES = ((4096, 4096, 4096), (8192, 8192, 8192), (4096, 14336, 4096))  # M, N, K
 
 
-def bfloat16() -> Iterator[Contest]:
+def bfloat16() -> Iterator[Case]:
     for m, n, k in SHAPES:
         a, b = randn(m, k), randn(k, n)
-        yield Contest(
+        yield Case(
             label(m, n, k),
             partial(kernels.matmul, a, b),
             {library: partial(_cublas, library, a, b) for library in ("cublas", "cublaslt")},
@@ -27,12 +27,12 @@ def bfloat16() -> Iterator[Contest]:
         )
 
 
-def fp8() -> Iterator[Contest]:
+def fp8() -> Iterator[Case]:
     for m, n, k in SHAPES:
         (a, scale_a), (weight, scale_b) = _quantize(randn(m, k)), _quantize(randn(n, k))
         inputs = (a, weight.T, scale_a, scale_b)
         peer = partial(torch._scaled_mm, *inputs, out_dtype=torch.bfloat16)
-        yield Contest(
+        yield Case(
             label(m, n, k),
             partial(kernels.matmul_fp8, *inputs, out_dtype=torch.bfloat16, fast_accumulate=True),
             {f"use_fast_accum={x}": partial(peer, use_fast_accum=x) for x in (True, False)},

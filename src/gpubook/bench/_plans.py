@@ -6,8 +6,8 @@ from functools import partial
 import cudnn
 import torch
 
-from gpubook.bench._contest import Settings
-from gpubook.graphs._run import Call, buffers, declare, handle
+from gpubook.bench._case import Settings
+from gpubook.graphs.calls import Call, buffers, declare, handle
 
 
 def every_plan(call: Call) -> Settings:

@@ -4,9 +4,9 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
-from gpubook._files import replace_whole
 from gpubook.bench._results import Results
 from gpubook.bench._rows import MEMORY, ROWS
+from gpubook.files import replace_whole
 
 START, END = "<!-- results: start -->", "<!-- results: end -->"
 _STEP_COLUMNS = {

@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from gpubook._files import replace_whole
 from gpubook.bench._rows import MEMORY, ROWS
+from gpubook.files import replace_whole
 
 FORMAT = 1
 Results = dict[str, Any]

@@ -7,7 +7,7 @@ MEMORY = "attention_memory"  # measured like a row, but in bytes, so it has no r
 
 @dataclass(frozen=True)
 class Row:
-    """`cases` is "module:function", a generator of contests or of finished figures.
+    """`cases` is "module:function", a generator of cases or of finished figures.
 
     `must` is the least geometric mean of the cases' ratios that an H100 or H200 should show.
     """

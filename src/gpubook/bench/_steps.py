@@ -22,8 +22,8 @@ from gpubook.model import (
     step_bytes,
     step_seconds,
 )
-from gpubook.model._plain import NOT_CUDNN
-from gpubook.model._transformers import to_transformers
+from gpubook.model.as_transformers import to_transformers
+from gpubook.model.plain import NOT_CUDNN
 
 CONTEXT, BATCH, STEPS = 512, 32, 32
 # Rounding to bfloat16 in each of 32 layers moves the logits by a few percent. Unrelated logits are

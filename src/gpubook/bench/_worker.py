@@ -32,14 +32,14 @@ def measure(rows: Iterable[Row]) -> Iterator[tuple[Row, Outcome]]:
 def _measure_here(cases: str) -> Outcome:
     os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")  # choosing a BLAS library logs a warning
     warnings.filterwarnings("ignore", "Attempting to run cuBLAS")  # autograd's thread, first use
-    from gpubook.bench._contest import Contest, decide
+    from gpubook.bench._case import Case, run_case
 
     module, function = cases.split(":")
     try:
         if machine.gpus():
             import_module("torch").manual_seed(0)
         generate = getattr(import_module(module, __package__), function)
-        return [decide(case) if isinstance(case, Contest) else case for case in generate()]
+        return [run_case(case) if isinstance(case, Case) else case for case in generate()]
     except AssertionError as mismatch:
         return str(mismatch)
     except Exception as error:

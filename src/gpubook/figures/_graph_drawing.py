@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 
 from gpubook.figures import palette
-from gpubook.figures._canvas import Canvas
 from gpubook.figures._graph_description import Operation, Tensor, read_operations
+from gpubook.figures.canvas import Canvas
 from gpubook.figures.palette import FAINT, GREEN, MUTED, PAPER, RULE, dark, tint
 
 _CARD, _READ_X, _WRITE_X = 178, 8, 454  # the width of a tensor in memory, and its two columns

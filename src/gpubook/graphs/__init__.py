@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from gpubook._lazy import lazy_names
+from gpubook.lazy import lazy_names
 
 if TYPE_CHECKING:
     from gpubook.graphs._attention import attention

@@ -7,8 +7,9 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from gpubook.graphs import _checks
-from gpubook.graphs._run import Call, run
-from gpubook.graphs._tensors import aligned, packed
+from gpubook.graphs._tensors import aligned
+from gpubook.graphs.calls import run
+from gpubook.graphs.sdpa import backward_call, forward_call
 
 
 def attention(
@@ -38,52 +39,6 @@ def attention(
     call = forward_call(q, k, v, causal, scale, stats=False)
     run(call)
     return call.outputs[0]
-
-
-def _forward_graph(
-    graph: Any, q: Any, k: Any, v: Any, *, causal: bool, scale: float, stats: bool
-) -> list[Any]:
-    out, log_sum_exp = graph.sdpa(
-        q=q, k=k, v=v, attn_scale=scale, generate_stats=stats, **_mask(q, k, causal)
-    )
-    return [out, log_sum_exp] if stats else [out]
-
-
-def _backward_graph(
-    graph: Any, q: Any, k: Any, v: Any, out: Any, grad: Any, stats: Any, causal: bool, scale: float
-) -> list[Any]:
-    return graph.sdpa_backward(
-        q=q, k=k, v=v, o=out, dO=grad, stats=stats, attn_scale=scale, **_mask(q, k, causal)
-    )
-
-
-def _mask(q: Any, k: Any, causal: bool) -> dict[str, Any]:
-    """A causal mask is a band that ends at the diagonal. The corner says which diagonal."""
-    import cudnn
-
-    if not causal:
-        return {}
-    corners = cudnn.diagonal_alignment
-    # In a square both corners give one diagonal, and more of cuDNN's engines know the first.
-    corner = corners.TOP_LEFT if q.get_dim()[2] == k.get_dim()[2] else corners.BOTTOM_RIGHT
-    return {"diagonal_alignment": corner, "diagonal_band_right_bound": 0}
-
-
-def forward_call(q: Tensor, k: Tensor, v: Tensor, causal: bool, scale: float, stats: bool) -> Call:
-    """The outputs are the result and, with `stats`, each row's log-sum-exp for the backward."""
-    outputs = [q.new_empty(q.shape)]
-    if stats:
-        outputs.append(q.new_empty((*q.shape[:3], 1), dtype=torch.float32))
-    options = {"causal": causal, "scale": scale, "stats": stats}
-    return Call(_forward_graph, (q, k, v), outputs, options)
-
-
-def backward_call(saved: tuple[Tensor, ...], grad: Tensor, causal: bool, scale: float) -> Call:
-    """`saved` is the forward call's inputs and outputs. The outputs are dq, dk and dv."""
-    q, k, v, out, stats = saved
-    inputs = (q, k, v, out, packed(grad), stats)
-    outputs = [x.new_empty(x.shape) for x in (q, k, v)]
-    return Call(_backward_graph, inputs, outputs, {"causal": causal, "scale": scale})
 
 
 class _Attention(torch.autograd.Function):

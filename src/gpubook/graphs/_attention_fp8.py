@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from gpubook.graphs import _checks
-from gpubook.graphs._run import Call, run
 from gpubook.graphs._tensors import aligned, constant, packed
+from gpubook.graphs.calls import Call, run
 
 FP8 = torch.float8_e4m3fn
 # Softmax weights are at most 1, and E4M3 reaches 448. Lifting them keeps small ones from vanishing.

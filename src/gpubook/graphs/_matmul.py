@@ -6,8 +6,8 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from gpubook.graphs import _checks
-from gpubook.graphs._run import Call, run
 from gpubook.graphs._tensors import ALIGNMENT, aligned, is_aligned
+from gpubook.graphs.calls import Call, run
 
 
 def matmul(a: Tensor, b: Tensor) -> Tensor:

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from gpubook.graphs import _checks
-from gpubook.graphs._run import Call, run
-from gpubook.graphs._tensors import aligned, constant, packed
+from gpubook.graphs.calls import run
+from gpubook.graphs.sdpa import decode_call
 
 # Reading values back waits for the GPU, so the layers of one step share one look at their table.
 _last_in_range: list[Any] = []
@@ -43,44 +43,6 @@ def paged_decode(
     call = decode_call(q, k_pages, v_pages, page_table, seq_lens, scale)
     run(call)
     return call.outputs[0].squeeze(2)
-
-
-def _graph(
-    graph: Any, q: Any, k: Any, v: Any, k_table: Any, v_table: Any, *lengths: Any, scale: float
-) -> list[Any]:
-    query_counts, key_counts = lengths
-    out, _ = graph.sdpa(
-        q=q,
-        k=k,
-        v=v,
-        attn_scale=scale,
-        generate_stats=False,
-        use_padding_mask=True,  # hides the keys past each sequence's length
-        seq_len_q=query_counts,
-        seq_len_kv=key_counts,
-        paged_attention_k_table=k_table,
-        paged_attention_v_table=v_table,
-        paged_attention_max_seq_len_kv=k_table.get_dim()[2] * k.get_dim()[2],
-    )
-    return [out]
-
-
-def decode_call(
-    q: Tensor, k_pages: Tensor, v_pages: Tensor, page_table: Tensor, seq_lens: Tensor, scale: float
-) -> Call:
-    """Give every tensor the four axes that cuDNN wants. The output is (batch, heads, 1, dim)."""
-    batch, heads, dim = q.shape
-    table = packed(page_table).view(batch, 1, -1, 1)
-    inputs = (
-        aligned(q).unsqueeze(2),
-        aligned(k_pages),
-        aligned(v_pages),
-        table,
-        table,
-        constant(1, batch, torch.int32, q.device),
-        packed(seq_lens).view(batch, 1, 1, 1),
-    )
-    return Call(_graph, inputs, [q.new_empty((batch, heads, 1, dim))], {"scale": scale})
 
 
 def _check(q: Tensor, k: Tensor, v: Tensor, page_table: Tensor, seq_lens: Tensor) -> None:

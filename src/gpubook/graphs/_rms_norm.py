@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from gpubook.graphs import _checks
-from gpubook.graphs._run import Call, run
 from gpubook.graphs._tensors import packed
+from gpubook.graphs.calls import Call, run
 
 
 def rms_norm(x: Tensor, weight: Tensor, eps: float) -> Tensor:

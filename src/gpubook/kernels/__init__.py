@@ -2,14 +2,14 @@
 
 from typing import TYPE_CHECKING
 
-from gpubook._lazy import lazy_names
+from gpubook.lazy import lazy_names
 
 if TYPE_CHECKING:
-    from ._attention import attention
+    from ._attention.function import attention
+    from ._attention.paged_decode import paged_decode
     from ._gemv_int4 import gemv_int4, quantize_int4
     from ._matmul import matmul
     from ._matmul_fp8 import matmul_fp8
-    from ._paged_decode import paged_decode
     from ._rms_norm import rms_norm
     from ._rope import rope
     from ._softmax import softmax
@@ -30,4 +30,9 @@ __all__ = [
     "transpose",
 ]
 
-__getattr__, __dir__ = lazy_names(__name__, {"quantize_int4": "_gemv_int4"})
+_HOMES = {
+    "attention": "_attention.function",
+    "paged_decode": "_attention.paged_decode",
+    "quantize_int4": "_gemv_int4",
+}
+__getattr__, __dir__ = lazy_names(__name__, _HOMES)

@@ -7,9 +7,9 @@ import triton
 import triton.language as tl
 from triton.tools.tensor_descriptor import TensorDescriptor
 
-from ._card import Card, card_of
-from ._inputs import check_same_device, check_same_dtype, check_tensor
-from ._types import Block, Descriptor, Int, Pointer
+from .card import Card, card_of
+from .inputs import check_same_device, check_same_dtype, check_tensor
+from .types import Block, Descriptor, Int, Pointer
 
 LONGEST_SIDE = 2**30  # tiles are counted in 32 bits; only their addresses take 64
 

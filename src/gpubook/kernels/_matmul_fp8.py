@@ -2,9 +2,9 @@
 
 import torch
 
-from ._card import Card, card_of
-from ._inputs import FLOATS, INTERPRETED, check_dtype_runs, check_same_device, check_tensor
 from ._matmul import Tiles, check_sides, choose_tiles, launch
+from .card import Card, card_of
+from .inputs import FLOATS, INTERPRETED, check_dtype_runs, check_same_device, check_tensor
 
 
 def matmul_fp8(

@@ -4,8 +4,8 @@ import torch
 import triton
 import triton.language as tl
 
-from ._inputs import check_same_device, check_tensor
-from ._types import Int, Pointer
+from .inputs import check_same_device, check_tensor
+from .types import Int, Pointer
 
 TILE = 1024  # pairs a program
 WIDEST_HEAD = 8192

@@ -4,9 +4,9 @@ import torch
 import triton
 import triton.language as tl
 
-from ._inputs import check_tensor
 from ._rows import LONGEST_ROW, as_rows, check_has_rows, whole_row_tiles
-from ._types import Int, Pointer
+from .inputs import check_tensor
+from .types import Int, Pointer
 
 
 @triton.jit

@@ -4,9 +4,9 @@ import torch
 import triton
 import triton.language as tl
 
-from ._inputs import check_same_device, check_same_dtype, check_tensor
 from ._rows import as_rows
-from ._types import Int, Pointer
+from .inputs import check_same_device, check_same_dtype, check_tensor
+from .types import Int, Pointer
 
 TILE = 1024  # values a program
 

@@ -4,8 +4,8 @@ import torch
 import triton
 import triton.language as tl
 
-from ._inputs import check_tensor
-from ._types import Int, Pointer
+from .inputs import check_tensor
+from .types import Int, Pointer
 
 RUN = 256  # bytes in a tile's row, and so in each unbroken read and write: two cache lines
 

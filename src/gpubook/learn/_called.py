@@ -8,8 +8,8 @@ from typing import Any, Literal
 from gpubook.learn._cases import Case
 from gpubook.learn._diagnose import UNITS, Outcome, check_budget, diagnose
 from gpubook.learn._exercise import Exercise, can_compile
-from gpubook.learn._memory import Trace
 from gpubook.learn._source import sources
+from gpubook.learn._traced import Trace
 from gpubook.learn._verdict import Mistake, Verdict, readers_code
 
 

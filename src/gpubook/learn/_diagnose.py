@@ -8,7 +8,8 @@ import numpy as np
 import gpubook
 from gpubook.learn._buffers import Buffer, to_numpy
 from gpubook.learn._cases import Case
-from gpubook.learn._memory import Region, Trace
+from gpubook.learn._memory import Region
+from gpubook.learn._traced import Trace
 from gpubook.learn._verdict import Mistake
 
 UNITS = {"loads": "elements loaded", "stores": "elements stored", "sectors": "sectors moved"}

@@ -8,9 +8,9 @@ from typing import Any
 
 from gpubook import machine
 from gpubook.learn._diagnose import check_bounds
-from gpubook.learn._memory import Trace
 from gpubook.learn._race import Race
 from gpubook.learn._source import parts, sources
+from gpubook.learn._traced import Trace
 from gpubook.learn._verdict import Mistake, Verdict, readers_code
 
 

@@ -1,12 +1,9 @@
 """Finds an exercise by its name, judges an answer to it and shows the verdict."""
 
-import importlib
-import pkgutil
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from gpubook import machine
-from gpubook.learn import _labs
+from gpubook import machine, pages
 from gpubook.learn._source import digest, sources
 from gpubook.learn._verdict import Mistake, Verdict, readers_code
 
@@ -73,10 +70,10 @@ def find(name: str) -> "Exercise":
     if not isinstance(name, str):
         raise TypeError('The exercise\'s name comes first: grade("first_kernel/add", answer).')
     lab, _, short = name.partition("/")
-    labs = sorted(module.name for module in pkgutil.iter_modules(_labs.__path__))
-    if lab not in labs:
-        raise ValueError(f"There is no lab called {lab!r}. The labs are: {', '.join(labs)}.")
-    exercises = importlib.import_module(f"{_labs.__name__}.{lab}").EXERCISES
+    if (module := pages.load(lab, "exercises")) is None:
+        labs = ", ".join(pages.slugs("exercises"))
+        raise ValueError(f"There is no lab called {lab!r}. The labs are: {labs}.")
+    exercises = module.EXERCISES
     if short not in exercises:
         names = ", ".join(f"{lab}/{known}" for known in exercises)
         raise ValueError(f"There is no exercise called {name!r}. That lab has: {names}.")

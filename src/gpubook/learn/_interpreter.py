@@ -24,8 +24,10 @@ from triton.runtime import interpreter
 from triton.runtime.autotuner import Autotuner
 from triton.runtime.jit import JITFunction
 
-from gpubook.learn._memory import SECTOR_BYTES, Access, Region, Trace, Verb
+from gpubook import machine
+from gpubook.learn._memory import SECTOR_BYTES, Access, Region, Verb
 from gpubook.learn._source import python_function
+from gpubook.learn._traced import Trace
 from gpubook.learn._verdict import Mistake
 
 _SPACING = 44  # arrays lie 2**44 bytes apart
@@ -123,13 +125,11 @@ class _Launch:
 
     def _patch_language(self, patches: Any) -> None:
         """Let jitted functions call each other, tl.sum and tl.zeros among them, as Python."""
+        machine.mend_interpreter()
         patch_lang = interpreter._patch_lang
 
         def patch_all(function: Any) -> Any:
-            scope = patch_lang(FunctionType((lambda: None).__code__, {"tl": tl, "core": tl.core}))
-            # NumPy 2.4 will not make an int of a one-element array, as a loop bound needs.
-            scope.set_attr(tl.tensor, "__index__", lambda value: int(value.handle.data.item()))
-            return scope
+            return patch_lang(FunctionType((lambda: None).__code__, {"tl": tl, "core": tl.core}))
 
         def call(kernel: Any, *args: Any, **kwargs: Any) -> Any:
             return self._rewrite(kernel.fn)(*args, **kwargs)

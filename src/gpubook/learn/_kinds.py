@@ -12,9 +12,9 @@ from gpubook.learn._called import Called
 from gpubook.learn._cases import Case
 from gpubook.learn._diagnose import Outcome
 from gpubook.learn._exercise import can_compile, watching
-from gpubook.learn._memory import Trace
 from gpubook.learn._source import python_function
 from gpubook.learn._trace import is_triton_kernel
+from gpubook.learn._traced import Trace
 from gpubook.learn._verdict import Mistake
 
 

@@ -76,38 +76,3 @@ class Region:
         """The offsets that were touched although they are no part of the array."""
         outside = (access.outside for access in self.select(*verbs))
         return np.unique(np.concatenate([np.empty(0, int), *outside]))
-
-
-@dataclass
-class Trace:
-    """The memory that a kernel touched. As a cell's last line, it draws itself."""
-
-    _regions: list[Region] = field(default_factory=list, repr=False)
-    _by: str = field(default="program", repr=False)
-    _undefined: str = field(default="", repr=False)  # a load that left lanes with no value
-
-    def _accesses(self, *verbs: Verb) -> list[Access]:
-        return [access for region in self._regions for access in region.select(*verbs)]
-
-    @property
-    def loads(self) -> int:
-        """Elements loaded, counting each time."""
-        return sum(a.inside.size + a.outside.size for a in self._accesses("load"))
-
-    @property
-    def stores(self) -> int:
-        """Elements stored or updated atomically, counting each time."""
-        return sum(a.inside.size + a.outside.size for a in self._accesses("store", "atomic"))
-
-    @property
-    def sectors(self) -> int:
-        """The distinct 32-byte sectors of each load and store, added up."""
-        return sum(access.sectors for access in self._accesses("load", "store", "atomic"))
-
-    def __repr__(self) -> str:
-        return f"Trace(loads={self.loads}, stores={self.stores}, sectors={self.sectors})"
-
-    def _repr_html_(self) -> str:
-        from gpubook.learn._drawing import draw
-
-        return draw(self._regions, self._by)

@@ -49,7 +49,7 @@ class Race:
         return said
 
     def _speed(self, seconds: float) -> str:
-        from gpubook.measure._table import as_duration, as_text
+        from gpubook.measure.formats import as_duration, as_text
 
         time = as_duration(seconds)
         if self.flops:

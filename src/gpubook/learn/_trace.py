@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from gpubook.learn._source import python_function
 
 if TYPE_CHECKING:
-    from gpubook.learn._memory import Trace
+    from gpubook.learn._traced import Trace
 
 
 def is_triton_kernel(thing: Any) -> bool:

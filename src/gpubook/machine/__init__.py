@@ -8,8 +8,8 @@ from gpubook.machine._interpreter import (
     prepare_triton,
     use_interpreter,
 )
-from gpubook.machine._needs import missing
 from gpubook.machine._versions import versions
+from gpubook.machine.needs import missing
 
 __all__ = [
     "Gpu",

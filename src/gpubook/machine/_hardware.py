@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from gpubook.machine.architectures import Feature, features_of
+
 # set: (oldest driver, least compute capability that its PyTorch wheel is compiled for)
 LIMITS = {"cu13": (580, (7, 5)), "cu12": (525, (7, 0))}
 
@@ -22,6 +24,9 @@ class Gpu:
     capability: tuple[int, int]
     memory: int
     driver: str
+
+    def has(self, features: Feature) -> bool:
+        return features in features_of(self.capability)
 
 
 def gpus() -> list[Gpu]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from gpubook.machine._hardware import gpus
+from gpubook.machine.architectures import Feature
 
 
 def interpreting() -> bool:
@@ -37,8 +38,6 @@ def mend_interpreter() -> None:
 
     Before 3.7.1 the interpreter calls `int()` on a one-element array, which NumPy 2.4 refuses.
     """
-    if not interpreting():
-        return
     from triton.runtime import interpreter
 
     original = interpreter._patch_lang_tensor
@@ -56,7 +55,7 @@ def _runs_on_gpu() -> bool:
     found = gpus()
     if not found:
         return False
-    if found[0].capability >= (8, 0):
+    if found[0].has(Feature.BFLOAT16):
         return True
     # Triton does not support older cards, yet often works on them. Only a trial can tell, and it
     # needs a process of its own, since importing Triton here would settle the matter.

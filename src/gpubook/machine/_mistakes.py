@@ -1,6 +1,6 @@
 """The error messages of faulty cuDNN, Triton and CuPy code, each with its cause and its cure."""
 
-from gpubook.machine._symptoms import NEWER_GPU, Symptom
+from gpubook.machine.symptoms import NEWER_GPU, Symptom
 
 _TYPES = (
     "Give the graph `io_data_type`, and set `intermediate_data_type` and `compute_data_type` to "

@@ -2,7 +2,7 @@
 
 import math
 
-from gpubook._output import Note
+from gpubook.notes import Note
 
 _NOISE = 0.05  # how far a ratio of two timings drifts from one run to the next
 _WORDS = {

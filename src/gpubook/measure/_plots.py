@@ -12,9 +12,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter, NullLocator
 
 from gpubook.figures import label_lines, palette
-from gpubook.figures._plot_style import STYLE, plot_html
+from gpubook.figures.plot_style import STYLE, plot_html
 from gpubook.measure._results import Result, Sweep
-from gpubook.measure._table import as_duration, as_text
+from gpubook.measure.formats import as_duration, as_text
 
 _MARKERS = "osD^vP*"  # shapes tell lines apart where colours cannot
 

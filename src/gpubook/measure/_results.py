@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from statistics import geometric_mean
 from typing import TYPE_CHECKING, Any
 
-from gpubook.measure._table import Table, as_duration, as_text, table
+from gpubook.measure._table import Table, table
 from gpubook.measure._timing import Timing
+from gpubook.measure.formats import as_duration, as_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -151,7 +152,7 @@ class Sweep:
         return table(lines, note=" ".join(notes).strip())
 
     def _repr_html_(self) -> str:
-        from gpubook.figures._plot_style import plot_html
+        from gpubook.figures.plot_style import plot_html
 
         timed = any(row.timing for r in self._results.values() for row in r._rows.values())
         return self._table()._repr_html_() + (plot_html(self.plot()) if timed else "")

@@ -5,7 +5,7 @@ Each name is imported on first use, so a page goes stale only when a file that i
 
 from typing import TYPE_CHECKING
 
-from gpubook._lazy import lazy_names
+from gpubook.lazy import lazy_names
 
 if TYPE_CHECKING:
     from ._checkpoint import Checkpoint

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from gpubook import graphs, kernels, machine
 
-from . import _plain, _sampling
+from . import _sampling, plain
 from ._batch import Batch
 from ._weights import Int4, Matrix, Model
 
@@ -40,8 +40,8 @@ def operations(model: Model, backend: str | None = None, *, pdl: bool = False) -
     _check(backend, model)
     if backend == "reference":
         return Operations(
-            backend, _plain.linear, _plain.rms_norm, _plain.rope, _plain.swiglu,
-            _plain.attention, _plain.paged_decode, _sampling.sample,
+            backend, plain.linear, plain.rms_norm, plain.rope, plain.swiglu,
+            plain.attention, plain.paged_decode, _sampling.sample,
         )  # fmt: skip
     from ._fused.sampling import sample
 
@@ -58,7 +58,7 @@ def _linear(x: Tensor, weight: Matrix) -> Tensor:
     # A few rows make too few tiles to fill a GPU. cuBLAS then splits the inner dimension too,
     # which our matmul does not.
     multiply = kernels.matmul if len(x) >= 128 else torch.mm
-    return multiply(x, _plain.dense(weight, x.dtype).T)
+    return multiply(x, plain.dense(weight, x.dtype).T)
 
 
 def _check(backend: str, model: Model) -> None:

@@ -11,9 +11,9 @@ from itertools import pairwise
 
 from markdown_it import MarkdownIt
 
-from gpubook.publish._book import Book, parts
 from gpubook.publish._files import replace_file
 from gpubook.publish._notebook import read, write
+from gpubook.publish.book import Book, parts
 
 _LINK = re.compile(r"""(?:\]\(|href=["'])([^\s:#"')]*)#([\w-]+)""")
 

@@ -6,8 +6,8 @@ import zlib
 from pathlib import Path
 
 from gpubook.publish._files import replace_file
-from gpubook.publish._messages import BookError, check_format
 from gpubook.publish._recording import Recording, recording_from_json, recording_to_json
+from gpubook.publish.messages import BookError, check_format
 
 FORMAT = 1
 

@@ -10,12 +10,12 @@ from jupyter_cache.base import CacheBundleIn
 from nbformat import NotebookNode
 
 from gpubook import machine
-from gpubook.publish._book import Book
 from gpubook.publish._execute import execute
 from gpubook.publish._fingerprint import cell_code, digest
-from gpubook.publish._messages import say, warn
 from gpubook.publish._notebook import result_cells
 from gpubook.publish._recording import Recording, merge, recording_from_json, recording_to_json
+from gpubook.publish.book import Book
+from gpubook.publish.messages import say, warn
 
 _MOST_ENTRIES = 300
 

@@ -6,8 +6,8 @@ from urllib.parse import quote
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from gpubook.publish._book import Book, parts
 from gpubook.publish._notebook import KERNELSPEC, LANGUAGE, read, write
+from gpubook.publish.book import Book, parts
 
 CONTENTS = "contents.ipynb"
 _LIST = "contents"  # the id of the only cell that is ever rewritten

@@ -13,14 +13,14 @@ from nbclient.exceptions import CellExecutionError, DeadKernelError
 from nbformat import NotebookNode
 
 from gpubook import machine
-from gpubook.publish._book import Book, cell_timeout
 from gpubook.publish._fingerprint import code_hash, output_hash, source_hashes
 from gpubook.publish._kernel import start_kernel
-from gpubook.publish._messages import BookError
 from gpubook.publish._notebook import code_cells, name_cell, picture_name, tags
 from gpubook.publish._recording import Recording, take_recording
 from gpubook.publish._scrub import scrub, strip_escapes
 from gpubook.publish._stamp import Stamp
+from gpubook.publish.book import Book, cell_timeout
+from gpubook.publish.messages import BookError
 
 _LIST_MODULES = "' '.join(m for m in [*__import__('sys').modules] if m.startswith('gpubook.'))"
 

@@ -4,8 +4,8 @@ import os
 import shutil
 from pathlib import Path
 
-from gpubook._files import replace_whole
-from gpubook.publish._messages import BookError
+from gpubook.files import replace_whole
+from gpubook.publish.messages import BookError
 
 
 def replace_file(path: Path, content: bytes) -> None:

@@ -5,9 +5,9 @@ from dataclasses import asdict, dataclass, fields
 import yaml
 
 from gpubook.publish._address import read_branch, read_hub, read_repository
-from gpubook.publish._book import Book, read_yaml
 from gpubook.publish._files import replace_file
-from gpubook.publish._messages import BookError, check_format
+from gpubook.publish.book import Book, read_yaml
+from gpubook.publish.messages import BookError, check_format
 
 FILE = "_links.yml"
 FORMAT = 1

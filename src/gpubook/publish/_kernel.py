@@ -13,8 +13,8 @@ from nbclient import NotebookClient
 from nbformat import NotebookNode
 
 from gpubook.publish import _fingerprint
-from gpubook.publish._book import Book
-from gpubook.publish._messages import BookError
+from gpubook.publish.book import Book
+from gpubook.publish.messages import BookError
 
 LAUNCH = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
 

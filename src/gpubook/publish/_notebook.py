@@ -10,9 +10,9 @@ from typing import Any
 import nbformat
 from nbformat import NotebookNode
 
-from gpubook.publish._book import Book
 from gpubook.publish._files import replace_file
-from gpubook.publish._messages import BookError
+from gpubook.publish.book import Book
+from gpubook.publish.messages import BookError
 
 KERNELSPEC = {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"}
 LANGUAGE = {"name": "python", "pygments_lexer": "ipython3"}

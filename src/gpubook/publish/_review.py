@@ -2,10 +2,10 @@
 
 from nbformat import NotebookNode
 
-from gpubook.publish._messages import count
 from gpubook.publish._notebook import is_skipped, marks, name_cell, result_cells
 from gpubook.publish._recording import Recording
 from gpubook.publish._stamp import read_stamp
+from gpubook.publish.messages import count
 
 _CHAPTER_SECONDS, _PAGE_SECONDS = 60, 25
 

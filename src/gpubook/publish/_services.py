@@ -6,13 +6,11 @@ from urllib.parse import quote, unquote, urlencode, urlsplit
 
 from nbformat import NotebookNode
 
-from gpubook.machine._needs import declared_needs, least_capability
+from gpubook.machine.architectures import ARCHITECTURES, Feature, having
+from gpubook.machine.needs import declared_needs, gpu_features
 from gpubook.publish._home import MYBINDER, Home
 from gpubook.publish._notebook import result_cells
 
-# Each card's compute capability, and how a sentence names it.
-_CARDS = {(7, 5): "a T4", (8, 0): "an A100", (8, 9): "an L4", (9, 0): "an H100"}
-_T4 = (7, 5)
 _TOOLS = {"ncu": "Nsight Compute", "nvcc": "nvcc"}
 
 
@@ -82,17 +80,19 @@ def hub_link(home: Home, page: str) -> str:
 
 
 def wants_gpu(notebook: NotebookNode) -> bool:
-    return any(least_capability(cell) for cell in _needs(notebook))
+    return any(gpu_features(cell) is not None for cell in _needs(notebook))
 
 
 def hardware(notebook: NotebookNode) -> str:
     """What a machine must have for no cell of the page to be skipped."""
     needs = _needs(notebook)
     every = sorted({need for cell in needs for need in cell})
-    least = least_capability(every)
-    if least is None:
+    features = gpu_features(every)
+    if features is None:
         return "No cell of this page needs a GPU."
-    cards = [card for capability, card in _CARDS.items() if capability >= least]
+    cards = [architecture.card for architecture in having(features)]
+    if not cards:
+        return "No one GPU runs every cell of this page: each says what it needs."
     text = f"To run every cell, this page needs {_join(cards, 'or')}, or a card like it."
     extras = [_TOOLS[need] for need in every if need in _TOOLS]
     for kind, _, amount in (need.partition("=") for need in every if "=" in need):
@@ -107,15 +107,15 @@ def _needs(notebook: NotebookNode) -> list[list[str]]:
 
 
 def _on_t4(needs: list[list[str]]) -> str:
-    text = f"where {_skipped(needs, _T4)}"
+    text = f"where {_skipped(needs, ARCHITECTURES['sm_75'].features)}"
     if any({"triton", "gpu"} <= set(cell) for cell in needs):
         text += ", provided that Triton runs on that card"
     return text
 
 
-def _skipped(needs: list[list[str]], card: tuple[int, int] | None) -> str:
-    wanted = filter(None, map(least_capability, needs))
-    number = sum(card is None or card < least for least in wanted)
+def _skipped(needs: list[list[str]], card: Feature | None) -> str:
+    wanted = [features for features in map(gpu_features, needs) if features is not None]
+    number = sum(card is None or features not in card for features in wanted)
     if not number:
         return "no cell is skipped"
     return (

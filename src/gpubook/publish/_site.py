@@ -8,11 +8,11 @@ from pathlib import Path
 
 from nbformat import NotebookNode
 
-from gpubook.publish._book import Book
 from gpubook.publish._files import replace_folder
-from gpubook.publish._messages import BookError
 from gpubook.publish._notebook import to_text
 from gpubook.publish._scrub import strip_escapes
+from gpubook.publish.book import Book
+from gpubook.publish.messages import BookError
 
 
 def check_jupyter_book() -> None:

@@ -6,8 +6,8 @@ from typing import Any, Literal
 from nbformat import NotebookNode
 
 from gpubook.publish._fingerprint import code_hash, output_hash, source_hashes
-from gpubook.publish._messages import BookError, check_format
 from gpubook.publish._notebook import result_cells
+from gpubook.publish.messages import BookError, check_format
 
 FORMAT = 1
 

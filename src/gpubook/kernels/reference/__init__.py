@@ -6,7 +6,7 @@ each name is imported on first use.
 
 from typing import TYPE_CHECKING
 
-from gpubook._lazy import lazy_names
+from gpubook.lazy import lazy_names
 
 if TYPE_CHECKING:
     from ._attention import attention, paged_decode

@@ -13,8 +13,8 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from gpubook.kernels._inputs import INTERPRETED
-from gpubook.kernels._types import Block, Float, Int, Pointer
+from gpubook.kernels.inputs import INTERPRETED
+from gpubook.kernels.types import Block, Float, Int, Pointer
 
 from .._batch import Batch
 from .overlap import let_next_start, overlapped, wait_for_inputs

@@ -10,8 +10,8 @@ before its input exists. `scales` is None unless the matrix is INT4, and `norm` 
 import triton
 import triton.language as tl
 
-from gpubook.kernels._gemv_int4 import unpack
-from gpubook.kernels._types import Block, Int, Pointer
+from gpubook.kernels.int4 import unpack
+from gpubook.kernels.types import Block, Int, Pointer
 
 
 @triton.jit

@@ -13,8 +13,8 @@ import triton
 import triton.language as tl
 from triton.language.extra.cuda import gdc_launch_dependents, gdc_wait
 
-from gpubook.kernels._card import card_of
-from gpubook.kernels._inputs import INTERPRETED
+from gpubook.kernels.card import card_of
+from gpubook.kernels.inputs import INTERPRETED
 
 
 @triton.jit

@@ -7,8 +7,8 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from gpubook.kernels._gemv_int4 import FLOAT_BITS
-from gpubook.kernels._types import Block, Int, Pointer
+from gpubook.kernels.int4 import FLOAT_BITS
+from gpubook.kernels.types import Block, Int, Pointer
 
 from .._batch import Batch
 from .._config import Config

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 import triton
 
-from gpubook.kernels._inputs import INTERPRETED
+from gpubook.kernels.inputs import INTERPRETED
 
 
 class Tiles(NamedTuple):

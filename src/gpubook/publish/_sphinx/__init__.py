@@ -5,7 +5,6 @@ from pathlib import Path
 from sphinx.application import Sphinx
 from sphinx.errors import SphinxError
 
-from gpubook.publish._messages import BookError
 from gpubook.publish._notebook import parse, to_text
 from gpubook.publish._sphinx import (
     banner,
@@ -20,6 +19,7 @@ from gpubook.publish._sphinx import (
     maths,
     rungs,
 )
+from gpubook.publish.messages import BookError
 
 __all__ = ["register"]
 

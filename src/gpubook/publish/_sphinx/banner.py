@@ -7,9 +7,9 @@ from nbformat import NotebookNode
 from sphinx.application import Sphinx
 
 from gpubook.publish import _fingerprint
-from gpubook.publish._messages import count
 from gpubook.publish._notebook import is_skipped, result_cells
 from gpubook.publish._stamp import Standing, standing
+from gpubook.publish.messages import count
 
 _NAMES = {
     "numpy": "NumPy",

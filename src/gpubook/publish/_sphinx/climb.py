@@ -16,10 +16,10 @@ from nbformat import NotebookNode
 from sphinx.application import Sphinx
 from sphinx.util.logging import getLogger
 
-from gpubook.publish._messages import BookError
 from gpubook.publish._notebook import parse, result_cells
 from gpubook.publish._sphinx.rungs import RUNGS
 from gpubook.publish._stamp import Standing, standing
+from gpubook.publish.messages import BookError
 
 _MARKER = re.compile(r"<!-- climb: (\S+) (\w+) -->")
 _UNIT = "TFLOP/s"

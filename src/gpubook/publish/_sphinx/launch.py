@@ -12,11 +12,11 @@ from sphinx.application import Sphinx
 from sphinx.config import Config
 from sphinx.errors import ConfigError
 
-from gpubook.publish._book import Book
 from gpubook.publish._home import Home, read_home
-from gpubook.publish._messages import BookError
 from gpubook.publish._notebook import read
 from gpubook.publish._services import Launch, hardware, launches
+from gpubook.publish.book import Book
+from gpubook.publish.messages import BookError
 
 _GUIDE = "book/start/cloud"
 # The fold replaces this only as the page is written, which keeps its words out of the search.

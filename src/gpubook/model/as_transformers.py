@@ -1,0 +1,35 @@
+"""Gives our weights to the transformers library, which is the engine's reference and its peer."""
+
+from typing import Any
+
+import torch
+
+from ._config import to_json
+from ._weights import Model, parts_of_layer
+from .plain import dense
+
+
+def to_transformers(model: Model, dtype: torch.dtype | None = None) -> Any:
+    """Return a `LlamaForCausalLM` that shares the model's memory, unless the types differ."""
+    import transformers
+
+    dtype = dtype or model.dtype
+    embedding = model.embedding.to(dtype)
+    state = {
+        "model.embed_tokens.weight": embedding,
+        "model.norm.weight": model.norm.to(dtype),
+        "lm_head.weight": embedding if model.head is model.embedding else dense(model.head, dtype),
+    }
+    for index, layer in enumerate(model.layers):
+        for stacked, parts in zip(layer, parts_of_layer(model.config).values(), strict=True):
+            pieces = dense(stacked, dtype).split([shape[0] for shape in parts.values()])
+            keys = (f"model.layers.{index}.{key}.weight" for key in parts)
+            state |= dict(zip(keys, pieces, strict=True))
+
+    fields = to_json(model.config) | {"tie_word_embeddings": model.head is model.embedding}
+    config = transformers.LlamaConfig.from_dict(fields)
+    with torch.device("meta"):  # no memory for weights that are about to be replaced
+        theirs: Any = transformers.LlamaForCausalLM(config)
+    theirs.load_state_dict(state, assign=True)
+    theirs.model.rotary_emb = type(theirs.model.rotary_emb)(config).to(model.device)
+    return theirs.eval().requires_grad_(False)

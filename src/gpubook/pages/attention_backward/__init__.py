@@ -1,0 +1,1 @@
+NOTEBOOK = "notebooks/part3/07_attention_backward.ipynb"

@@ -1,0 +1,1 @@
+NOTEBOOK = "notebooks/part2/04_bank_conflicts.ipynb"

@@ -1,0 +1,1 @@
+NOTEBOOK = "book/start/installation.ipynb"

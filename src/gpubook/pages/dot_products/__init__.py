@@ -1,0 +1,1 @@
+NOTEBOOK = "notebooks/part3/01_dot_products.ipynb"

@@ -1,0 +1,1 @@
+NOTEBOOK = "notebooks/part1/08_fast_matmul.ipynb"

@@ -1,0 +1,1 @@
+NOTEBOOK = "notebooks/part3/05_flash_attention.ipynb"

@@ -1,0 +1,1 @@
+NOTEBOOK = "notebooks/part4/01_fp8_conversion.ipynb"

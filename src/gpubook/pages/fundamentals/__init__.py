@@ -1,0 +1,1 @@
+NOTEBOOK = "book/chapters/01-gpu-fundamentals.ipynb"

@@ -1,0 +1,1 @@
+NOTEBOOK = "notebooks/part1/05_index_arithmetic.ipynb"

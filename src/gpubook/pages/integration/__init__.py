@@ -1,0 +1,1 @@
+NOTEBOOK = "notebooks/part4/07_production_integration.ipynb"

@@ -1,0 +1,1 @@
+NOTEBOOK = "book/chapters/03-kernels.ipynb"

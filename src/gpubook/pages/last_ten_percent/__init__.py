@@ -1,0 +1,1 @@
+NOTEBOOK = "book/chapters/05-last-ten-percent.ipynb"

@@ -1,0 +1,1 @@
+NOTEBOOK = "book/capstone/02-make-it-fast.ipynb"

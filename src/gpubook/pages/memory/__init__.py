@@ -1,0 +1,1 @@
+NOTEBOOK = "book/chapters/02-memory.ipynb"

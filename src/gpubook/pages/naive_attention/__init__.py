@@ -1,0 +1,1 @@
+NOTEBOOK = "notebooks/part3/04_naive_attention.ipynb"

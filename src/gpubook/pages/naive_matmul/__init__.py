@@ -1,0 +1,1 @@
+NOTEBOOK = "notebooks/part1/06_naive_matmul.ipynb"

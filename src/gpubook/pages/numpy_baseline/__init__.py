@@ -1,0 +1,1 @@
+NOTEBOOK = "notebooks/part1/01_numpy_baseline.ipynb"

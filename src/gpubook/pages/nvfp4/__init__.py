@@ -1,0 +1,1 @@
+NOTEBOOK = "notebooks/part4/04_nvfp4.ipynb"

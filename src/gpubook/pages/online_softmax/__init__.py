@@ -1,0 +1,1 @@
+NOTEBOOK = "notebooks/part3/03_online_softmax.ipynb"

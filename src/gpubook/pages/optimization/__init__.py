@@ -1,0 +1,1 @@
+NOTEBOOK = "book/chapters/04-optimization.ipynb"

@@ -1,0 +1,1 @@
+NOTEBOOK = "book/capstone/04-past-one-gpu.ipynb"

@@ -1,0 +1,1 @@
+NOTEBOOK = "book/start/primer.ipynb"

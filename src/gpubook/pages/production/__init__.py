@@ -1,0 +1,1 @@
+NOTEBOOK = "book/chapters/07-production.ipynb"

@@ -1,0 +1,1 @@
+NOTEBOOK = "book/chapters/06-quantization.ipynb"

@@ -1,0 +1,1 @@
+NOTEBOOK = "notebooks/part4/02_quantization_fundamentals.ipynb"

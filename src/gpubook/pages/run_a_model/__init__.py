@@ -1,0 +1,1 @@
+NOTEBOOK = "book/capstone/01-run-a-model.ipynb"

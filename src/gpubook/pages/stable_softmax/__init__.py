@@ -1,0 +1,1 @@
+NOTEBOOK = "notebooks/part3/02_stable_softmax.ipynb"

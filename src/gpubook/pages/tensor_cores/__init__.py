@@ -1,0 +1,1 @@
+NOTEBOOK = "notebooks/part2/06_tensor_cores.ipynb"

@@ -1,0 +1,1 @@
+NOTEBOOK = "notebooks/part1/07_tiled_matmul.ipynb"

@@ -1,0 +1,1 @@
+NOTEBOOK = "notebooks/part2/07_tma.ipynb"

@@ -1,0 +1,1 @@
+NOTEBOOK = "book/capstone/03-see-an-image.ipynb"
