@@ -179,9 +179,11 @@ def test_a_service_that_cannot_reach_the_repository_has_no_link(
     ("needs", "words"),
     [
         ("triton, download", "No cell of this page needs a GPU"),
-        ("cupy", "needs a T4, an A100, an L4 or an H100,"),
-        ("triton, fp8", "needs an L4 or an H100,"),
-        ("tma, ncu, cudnn=9.12", "needs an H100, or a card like it. It also asks for Nsight"),
+        ("cupy", "needs a T4, an A100, an L4, an H100, a B200 or an RTX 5080,"),
+        ("triton, fp8", "needs an L4, an H100, a B200 or an RTX 5080,"),
+        ("sm100", "needs a B200, or a card like it."),
+        ("hopper, blackwell", "No one GPU runs every cell"),
+        ("hopper, ncu, cudnn=9.12", "needs an H100, or a card like it. It also asks for Nsight"),
     ],
 )
 def test_a_page_names_the_cards_that_run_all_of_it_and_asks_colab_for_one(book, needs, words):
