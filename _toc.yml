@@ -3,65 +3,66 @@ root: book/index
 parts:
   - caption: Start here
     chapters:
-      - file: book/start/installation
-      - file: book/start/cloud
-      - file: book/start/quickstart
       - file: book/start/primer
   - caption: Chapters
     chapters:
       - file: book/chapters/01-gpu-fundamentals
+        sections:
+          - file: notebooks/part1/01_numpy_baseline
+          - file: notebooks/part1/02_cupy_first_steps
+          - file: notebooks/part1/03_threads_blocks_warps
       - file: book/chapters/02-memory
+        sections:
+          - file: notebooks/part2/03_coalescing
+          - file: notebooks/part2/04_bank_conflicts
       - file: book/chapters/03-kernels
+        sections:
+          - file: notebooks/part1/04_first_triton_kernel
+          - file: notebooks/part1/05_index_arithmetic
+          - file: notebooks/part1/06_naive_matmul
+          - file: notebooks/part1/07_tiled_matmul
       - file: book/chapters/04-optimization
+        sections:
+          - file: notebooks/part1/08_fast_matmul
+          - file: notebooks/part2/01_profiling
+          - file: notebooks/part2/02_roofline
+          - file: notebooks/part2/05_occupancy_and_pipelining
+          - file: notebooks/part2/06_tensor_cores
+          - file: notebooks/part2/07_tma
       - file: book/chapters/05-attention
-      - file: book/chapters/05-last-ten-percent
+        sections:
+          - file: notebooks/part3/01_dot_products
+          - file: notebooks/part3/02_stable_softmax
+          - file: notebooks/part3/03_online_softmax
+          - file: notebooks/part3/04_naive_attention
+          - file: notebooks/part3/05_flash_attention
+          - file: notebooks/part3/06_causal_and_gqa
+          - file: notebooks/part3/07_attention_backward
+          - file: book/chapters/05-last-ten-percent
       - file: book/chapters/06-quantization
+        sections:
+          - file: notebooks/part4/01_fp8_conversion
+          - file: notebooks/part4/02_quantization_fundamentals
+          - file: notebooks/part4/03_int8_int4
+          - file: notebooks/part4/04_nvfp4
       - file: book/chapters/07-production
+        sections:
+          - file: notebooks/part4/05_kv_cache_strategy
+          - file: notebooks/part4/06_fused_quantized_attention
+          - file: notebooks/part4/07_production_integration
   - caption: Capstone
     chapters:
       - file: book/capstone/01-run-a-model
       - file: book/capstone/02-make-it-fast
       - file: book/capstone/03-see-an-image
       - file: book/capstone/04-past-one-gpu
-  - caption: "Labs 1: From NumPy to a fast matmul"
+  - caption: Install and run
     chapters:
-      - file: notebooks/part1/01_numpy_baseline
-      - file: notebooks/part1/02_cupy_first_steps
-      - file: notebooks/part1/03_threads_blocks_warps
-      - file: notebooks/part1/04_first_triton_kernel
-      - file: notebooks/part1/05_index_arithmetic
-      - file: notebooks/part1/06_naive_matmul
-      - file: notebooks/part1/07_tiled_matmul
-      - file: notebooks/part1/08_fast_matmul
-  - caption: "Labs 2: Finding and curing slowness"
+      - file: book/start/installation
+      - file: book/start/cloud
+  - caption: "cuDNN guide: First steps and concepts"
     chapters:
-      - file: notebooks/part2/01_profiling
-      - file: notebooks/part2/02_roofline
-      - file: notebooks/part2/03_coalescing
-      - file: notebooks/part2/04_bank_conflicts
-      - file: notebooks/part2/05_occupancy_and_pipelining
-      - file: notebooks/part2/06_tensor_cores
-      - file: notebooks/part2/07_tma
-  - caption: "Labs 3: Attention"
-    chapters:
-      - file: notebooks/part3/01_dot_products
-      - file: notebooks/part3/02_stable_softmax
-      - file: notebooks/part3/03_online_softmax
-      - file: notebooks/part3/04_naive_attention
-      - file: notebooks/part3/05_flash_attention
-      - file: notebooks/part3/06_causal_and_gqa
-      - file: notebooks/part3/07_attention_backward
-  - caption: "Labs 4: Quantization and serving"
-    chapters:
-      - file: notebooks/part4/01_fp8_conversion
-      - file: notebooks/part4/02_quantization_fundamentals
-      - file: notebooks/part4/03_int8_int4
-      - file: notebooks/part4/04_nvfp4
-      - file: notebooks/part4/05_kv_cache_strategy
-      - file: notebooks/part4/06_fused_quantized_attention
-      - file: notebooks/part4/07_production_integration
-  - caption: "cuDNN guide: Background and concepts"
-    chapters:
+      - file: book/start/quickstart
       - file: book/cudnn/ecosystem
       - file: book/cudnn/why-frontend
       - file: book/cudnn/graphs

@@ -109,12 +109,12 @@ def test_a_page_with_all_four_rungs_gets_a_ladder_to_them(book):
 
 
 def test_a_number_is_set_apart_in_the_title_and_the_sidebar(book):
-    for name, title in {"a": "5. Attention", "b": "Lab 1.4: A kernel", "c": "4 bits"}.items():
+    for name, title in {"a": "5. Attention", "b": "Lab 3.1: A kernel", "c": "4 bits"}.items():
         (book.root / f"book/{name}.md").write_text(f"# {title}\n")
         book.list_page(name)
     book.ok("build")
     kickers = [texts(page(book, name), "h1 .gpubook-kicker") for name in "abc"]
-    assert kickers == [["Chapter 5. "], ["Lab 1.4: "], []]
+    assert kickers == [["Chapter 5. "], ["Lab 3.1: "], []]
     sidebar = page(book, "b").select_one(".gpubook-contents")
     assert texts(sidebar, "a") == ["5 Attention", "1.4 A kernel", "4 bits"]
     assert texts(sidebar, "[aria-current=page]") == ["1.4 A kernel"]

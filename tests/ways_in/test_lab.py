@@ -61,7 +61,7 @@ def test_a_reader_opens_a_lab_runs_it_and_solves_an_exercise(computer, tab):
 
     tab.goto(address)
     panel = in_front(tab, "contents.ipynb")
-    scroll_to(panel, panel.get_by_role("link", name="Lab 1.4")).click()
+    scroll_to(panel, panel.get_by_role("link", name="Lab 3.1")).click()
     panel = in_front(tab, "04_first_triton_kernel.ipynb")
 
     def back_to_the_lab():

@@ -1,4 +1,4 @@
-"""The diagrams of lab 1.8, A fast matmul."""
+"""The diagrams of the lab on a fast matmul."""
 
 from gpubook.figures.canvas import Canvas
 from gpubook.figures.palette import BLUE, FAINT, GREEN, MUTED, ORANGE, OUT, PAPER, dark, tint

@@ -1,4 +1,4 @@
-"""The diagrams of lab 4.3, INT8 and INT4."""
+"""The diagrams of the lab on INT8 and INT4."""
 
 import numpy as np
 

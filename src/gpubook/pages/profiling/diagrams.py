@@ -1,4 +1,4 @@
-"""The diagrams of lab 2.1, Profiling."""
+"""The diagrams of the lab on profiling."""
 
 from gpubook.figures.canvas import Canvas
 from gpubook.figures.palette import FAINT, GREEN, INK, MUTED, PAPER, RED, RULE, SKY, tint

@@ -1,4 +1,4 @@
-"""The diagrams of lab 4.2, quantization fundamentals."""
+"""The diagrams of the lab on quantization fundamentals."""
 
 import numpy as np
 

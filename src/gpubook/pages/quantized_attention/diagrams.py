@@ -1,4 +1,4 @@
-"""The diagrams of lab 4.6, fused quantized attention."""
+"""The diagrams of the lab on fused quantized attention."""
 
 from gpubook.figures.canvas import Canvas, Grid
 from gpubook.figures.palette import MUTED, OUT, PAPER, SCORES, K, Q, V, dark, tint

@@ -1,4 +1,4 @@
-"""The diagrams of lab 2.2, The roofline."""
+"""The diagrams of the lab on the roofline."""
 
 from gpubook.figures.canvas import Canvas
 from gpubook.figures.palette import BLUE, GREEN, INK, MUTED, ORANGE, SKY, dark, tint

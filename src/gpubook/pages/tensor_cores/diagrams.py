@@ -1,4 +1,4 @@
-"""The diagrams of lab 2.6, Tensor Cores."""
+"""The diagrams of the lab on Tensor Cores."""
 
 from gpubook.figures.canvas import Canvas
 from gpubook.figures.palette import BLUE, FAINT, GREEN, MUTED, ORANGE, OUT, PAPER, RULE, tint

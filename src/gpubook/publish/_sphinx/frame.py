@@ -11,7 +11,7 @@ from sphinx import addnodes
 from sphinx.application import Sphinx
 from sphinx.config import Config
 
-# "5. Attention" or "Lab 1.4: Your first Triton kernel"
+# "5. Attention" or "Lab 3.1: Your first Triton kernel"
 _NUMBERED = re.compile(r"(?P<lab>Lab )?(?P<number>\d+(?:\.\d+)?)(?P<stop>[.:] )")
 
 
