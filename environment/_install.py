@@ -109,6 +109,7 @@ def _install(uv: str, name: str, damaged: bool) -> None:
     if foreign:
         _call(uv, "pip", "uninstall", "--python", VENV_PYTHON, *sorted(foreign))
     packages = ["-r", f"environment/pins/{name}.txt", "-e", f".[{name},dev]"]
+    packages += ["--overrides", "environment/pins/cudnn.txt"]  # cu12 asks for nothing in it
     _call(uv, "pip", "install", "--python", VENV_PYTHON, *packages, *["--reinstall"] * damaged)
 
 
@@ -120,8 +121,13 @@ def _call(*command: str | Path) -> None:
         )
 
 
+def _pins(name: str) -> str:
+    files = [name] if name == "cu12" else [name, "cudnn"]
+    return "".join((PINS / f"{file}.txt").read_text() for file in files)
+
+
 def _pinned(name: str) -> set[str]:
-    return set(re.findall(r"^([\w.-]+)==", (PINS / f"{name}.txt").read_text(), re.M))
+    return set(re.findall(r"^([\w.-]+)==", _pins(name), re.M))
 
 
 def _canonical(name: str) -> str:
@@ -133,7 +139,7 @@ def _has_content(path: Path) -> bool:
 
 
 def _digest(name: str) -> str:
-    inputs = (PINS / f"{name}.txt").read_bytes() + (ROOT / "pyproject.toml").read_bytes()
+    inputs = _pins(name).encode() + (ROOT / "pyproject.toml").read_bytes()
     return hashlib.sha256(inputs).hexdigest()
 
 

@@ -3,6 +3,7 @@
 #   conda env create -f environment/conda.yml
 #   conda activate gpubook
 #   pip install -c environment/pins/cu13.txt -e ".[cu13]"    # or cu12, or cpu
+#   pip install --no-deps -r environment/pins/cudnn.txt      # with cu13 only
 #
 # CUDA and cuDNN come with pip's wheels. A conda package of either would be a second copy.
 name: gpubook

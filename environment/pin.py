@@ -1,4 +1,4 @@
-"""Write pins/*.txt from pyproject.toml. Pins that still fit are kept; arguments go to uv.
+"""Write each set's pins from pyproject.toml. Pins that still fit are kept; arguments go to uv.
 
 python3 environment/pin.py                          after editing the dependencies
 python3 environment/pin.py --upgrade-package ruff   to move one pin
@@ -14,10 +14,11 @@ from _uv import find_uv
 # The versions that the recordings were made with, or that go with them. Change these only
 # together with a new recording.
 _COMMON = ["triton==3.6.0", "transformers==5.17.0"]
+_CUDA_13 = ["torch==2.11.0", "nvidia-cudnn-frontend==1.35.1", "nvidia-cutlass-dsl==4.9.0"]
 HELD = {
-    "cu13": [*_COMMON, "torch==2.11.0", "cupy-cuda13x==14.2.0", "nvidia-cudnn-frontend==1.35.1"],
+    "cu13": [*_COMMON, *_CUDA_13, "cupy-cuda13x==14.2.0"],
     "cu12": [*_COMMON, "torch==2.10.0", "cupy-cuda12x==14.2.0", "nvidia-cudnn-frontend==1.23.0"],
-    "cpu": [*_COMMON, "torch==2.11.0", "nvidia-cudnn-frontend==1.35.1"],
+    "cpu": [*_COMMON, *_CUDA_13],
 }
 
 
@@ -27,6 +28,7 @@ def main() -> None:
         pins = PINS / f"{name}.txt"
         command = [uv, "pip", "compile", "pyproject.toml", "--extra", name, "--extra", "dev"]
         command += ["--universal", "--python-version", "3.11", "--constraints", "-", "--quiet"]
+        command += ["--no-emit-package", "nvidia-cudnn-cu13"]  # pins/cudnn.txt holds that one
         command += ["--no-header", "--no-annotate", "--output-file", str(pins), *sys.argv[1:]]
         if subprocess.run(command, cwd=ROOT, input="\n".join(held), text=True).returncode:
             sys.exit(f"The {name} set does not resolve (see above); its pins are unchanged.")

@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, TypeVar
 
 from gpubook import machine
+from gpubook.graphs.quiet import hide_compiler_warnings
 from gpubook.machine.needs import declared_needs
 from gpubook.notes import Note
 
@@ -43,7 +44,9 @@ def setup() -> Here:
     """Prepare the running notebook. Call it before importing Triton."""
     from IPython import get_ipython
 
+    machine.require_recent()
     machine.prepare_triton()
+    hide_compiler_warnings()
     shell = get_ipython()
     if shell is not None:
         if _skip_unmet not in shell.input_transformers_cleanup:

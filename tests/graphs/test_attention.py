@@ -7,6 +7,7 @@ from gpubook import check, graphs
 from gpubook.kernels import reference
 
 pytestmark = pytest.mark.needs("cudnn", "sm80")
+CASTS = (torch.Tensor.clone, torch.Tensor.double)
 
 
 def check_attention(q, k, v, **options):
@@ -92,6 +93,26 @@ def test_float32_is_at_least_as_precise_as_tf32(randn):
 def test_gradients(randn, queries, keys, causal, dtype):
     q, grad = randn(2, 2, 4, queries, 64, dtype=dtype)
     check_gradients(q, *randn(2, 2, 2, keys, 64, dtype=dtype), grad, causal=causal)
+
+
+@pytest.mark.parametrize("causal", [False, True])
+@pytest.mark.parametrize(("queries", "keys"), [(1, 128), (64, 64), (192, 192), (5, 300)])
+def test_gradients_when_every_score_is_far_below_zero(randn, queries, keys, causal):
+    (q, grad), (k, v) = randn(2, 1, 2, queries, 64), randn(2, 1, 2, keys, 64)
+    q[..., -1], k[..., -1] = 32, -32
+    ours, exact = ([cast(x).requires_grad_() for x in (q, k, v)] for cast in CASTS)
+    graphs.attention(*ours, causal=causal).backward(grad)
+    reference.attention(*exact, causal=causal).backward(grad.double())
+    for x, y in zip(ours, exact, strict=True):
+        assert x.grad.isfinite().all()
+        check(x.grad[..., :-1], y.grad[..., :-1], scale=0.5)  # the last column's terms are large
+
+
+def test_autocast_casts_as_it_does_for_torchs_attention(randn):
+    q, k, v = randn(3, 1, 2, 64, 64)
+    with torch.autocast("cuda", torch.bfloat16):
+        out = graphs.attention(q.float(), k.float(), v)
+    assert torch.equal(out, graphs.attention(q, k, v))
 
 
 def test_gradients_of_a_fused_projection_from_a_broadcast_gradient(randn):

@@ -89,13 +89,6 @@ def test_bad_input_is_refused_by_name(operation, arguments, message):
         getattr(graphs, operation)(**arguments)
 
 
-def test_a_16_bit_output_on_hopper_blames_the_gpu_and_not_the_version(pretend):
-    pretend("H100", (9, 0))
-    with pytest.raises(ValueError, match=r"out_dtype.*H100.*takes a Blackwell GPU") as refusal:
-        graphs.attention_fp8(**fp8(), out_dtype=torch.bfloat16)
-    assert "version" not in str(refusal.value)
-
-
 def test_backward_at_head_dim_256_on_ampere_gives_that_gpus_limit(pretend):
     pretend("A100", (8, 0))
     with pytest.raises(ValueError, match=r"head dim 256.*A100.*backward pass is 128"):
@@ -112,7 +105,6 @@ def test_backward_at_head_dim_256_on_ampere_gives_that_gpus_limit(pretend):
         ("L4", (8, 9), "attention_fp8", fp8(), "L4.*needs 9.0"),
         ("RTX 5080", (12, 0), "attention", with_grad(qkv(dim=256)), "5080.*backward pass is 128"),
         ("B200", (10, 0), "attention_fp8", fp8(dim=256), "B200.*stops at 128"),
-        ("H100", (9, 0), "attention_fp8", fp8(queries=4) | {"causal": True}, "H100.*equal length"),
     ],
 )
 def test_a_cards_limit_names_the_card(pretend, name, capability, operation, arguments, message):

@@ -43,6 +43,7 @@ def compile_for():
             for launch in launches:
                 name, shared, grid = launch.name, launch.shared, launch.grid or [1]
                 assert shared <= CARDS[card_name].shared_memory, f"{name} takes {shared} bytes"
+                assert not launch.emulated, f"{name} leaves an instruction to the driver"
                 assert grid[0] < 2**31 and max(grid[1:], default=1) < 2**16, f"{name}: {grid}"
             return launches
 

@@ -33,6 +33,7 @@ def describe(kernel):
         "shared": kernel.metadata.shared,
         "registers": int(registers),
         "spilled": int(stack),
+        "emulated": b"__cuda_syscall" in kernel.asm["cubin"],
         "ptx": kernel.asm["ptx"],
     }
 

@@ -11,6 +11,7 @@ from gpubook import check, kernels, machine
 from gpubook.kernels import reference
 from gpubook.kernels._attention import plan as plans
 from gpubook.kernels.card import CARDS, card_of, pretend
+from gpubook.machine.architectures import Feature
 
 HAS_BF16 = not machine.interpreting() and not machine.missing("sm80")
 DTYPES = [torch.float16, torch.float32] + [torch.bfloat16] * HAS_BF16
@@ -83,7 +84,7 @@ def test_lengths_either_side_of_every_tile_size(device, causal):
 
 
 def test_no_kernel_reads_padding_that_the_one_before_left_unwritten():
-    tables = [plans._HOPPER, plans._PORTABLE, plans._NO_TENSOR_CORES]
+    tables = [plans._HOPPER, plans._B200, plans._PORTABLE, plans._NO_TENSOR_CORES]
     padded = plans.per_query(torch.empty(1, 1, 1, 1)).shape[2]
     for plan in (plan for table in tables for plan in table.values()):
         assert padded >= plan.forward.queries >= plan.dq.queries >= plan.dkv.queries
@@ -141,6 +142,32 @@ def test_scores_far_from_zero_do_not_overflow(device, offset):
     check(results[0], reference.attention(q, k, v))
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+@pytest.mark.parametrize("dim", [16, 128])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_scores_near_1e10_give_the_references_values_and_gradients(device, dtype, dim, sign):
+    q, k, v, d_out = inputs(device, lengths=(20, 150), dim=dim, dtype=dtype)
+    q, k = torch.zeros_like(q), torch.zeros_like(k)
+    q[..., :4], k[..., :4] = 49152, sign * 49152  # every product and sum is exact
+    k[:, :, ::3, :4] -= 4096  # the other hundred keys tie for the top
+    out, dq, dk, dv = differentiate(kernels.attention, q, k, v, d_out, scale=0.7)
+    exact = [x.double() for x in (q, k, v, d_out)]
+    want, _, _, wanted_dv = differentiate(reference.attention, *exact, scale=0.7)
+    check(out, want)
+    check(dv, wanted_dv)
+    assert not dq.isnan().any() and not dk.isnan().any()
+
+
+def test_autocast_casts_as_it_does_for_torchs_attention(device):
+    q, k, v, d_out = inputs(device)
+    q, k = q.float().requires_grad_(), k.float()
+    with torch.autocast(device, torch.float16):
+        out = kernels.attention(q, k, v)
+    assert torch.equal(out, kernels.attention(q.half(), k.half(), v))
+    assert torch.autograd.grad(out, q, d_out)[0].dtype == torch.float32
+
+
 def test_float32_is_not_rounded_to_tf32(device):
     q, k, v, _ = inputs(device, dim=64, dtype=torch.float32)
     assert check(kernels.attention(q, k, v), reference.attention(q, k, v)).error < 1e-5
@@ -173,9 +200,11 @@ def test_the_reference_agrees_with_torch(causal):
 def test_the_configuration_of_each_card(device, card, dim):
     tensors = inputs(device, lengths=(35, 70) if device == "cpu" else (333, 400), dim=dim)
     here, there = card_of(tensors[0]), CARDS[card]
-    if there.shared_memory > here.shared_memory or here.capability < there.capability == (9, 0):
+    lacks_tma = there.has(Feature.TMA) and not here.has(Feature.TMA)
+    lacks_wgmma = there.has(Feature.WGMMA) and not here.has(Feature.WGMMA)
+    if there.shared_memory > here.shared_memory or lacks_tma or lacks_wgmma:
         pytest.skip(f"this GPU cannot stand in for {card}")
-    if here.capability < (8, 0) <= there.capability:
+    if there.has(Feature.BFLOAT16) and not here.has(Feature.BFLOAT16):
         pytest.skip("these tiles are for Tensor Cores")
     with pretend(there):
         assert_matches_reference(*tensors, causal=True)

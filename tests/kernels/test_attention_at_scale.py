@@ -75,5 +75,5 @@ def test_extra_memory_grows_linearly_with_length():
         return extra
 
     short, long = extra_bytes(16 * 1024), extra_bytes(160 * 1024)
-    assert 0 < short <= 8 * 4 * 16 * 1024  # two float32 numbers for each query of each head
+    assert 0 < short <= 12 * 4 * 16 * 1024  # three float32 numbers for each query of each head
     assert long <= 10 * short

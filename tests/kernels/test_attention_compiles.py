@@ -4,8 +4,10 @@ import itertools
 
 import pytest
 
-CARDS = ["sm_75", "sm_80", "sm_89", "sm_90", "sm_120"]
+from gpubook.kernels.card import CARDS
+
 DIMS = [64, 128, 256]  # the widest that each configuration serves
+TMA_UP_TO = {"sm_90": (256, 256), "sm_100": (256, 128), "sm_120": (128, 0)}  # forward, backward
 
 
 def cases(everything, by_default):
@@ -49,9 +51,10 @@ torch.autograd.grad(out, q, torch.empty_like(out))
 def test_attention_fits(compile_for, card, dtype, dim):
     launches = compile_for(card, attention(dim, dtype))
     assert len(launches) == 3
-    for launch in launches:
-        assert ("cp.async.bulk.tensor" in launch.ptx) == ((card, dtype) == ("sm_90", "bfloat16"))
-        assert ("mma." in launch.ptx) == (dtype == "bfloat16")
+    tma = ["cp.async.bulk.tensor" in launch.ptx for launch in launches]
+    forward, backward = TMA_UP_TO[card] if dtype == "bfloat16" and CARDS[card].uses_tma else (0, 0)
+    assert tma == [dim <= forward, dim <= backward, dim <= backward]
+    assert all(("mma." in launch.ptx) == (dtype == "bfloat16") for launch in launches)
 
 
 def test_hoppers_own_kernel_is_chosen_and_spills_nothing(compile_for):

@@ -1,4 +1,4 @@
-"""Hopper's own attention kernel is right however jobs fall to programs, and has no race."""
+"""Hopper's own attention kernel is right however tiles fall to programs, and has no race."""
 
 from dataclasses import replace
 
@@ -11,11 +11,11 @@ from gpubook import check, kernels, machine
 from gpubook.kernels import reference
 from gpubook.kernels._attention import forward
 from gpubook.kernels._attention.hopper import Ideas, launch
-from gpubook.kernels._attention.plan import per_query
+from gpubook.kernels._attention.plan import Lse, per_query
 from gpubook.kernels.card import card_of, pretend
 
 pytestmark = pytest.mark.skipif(
-    machine.interpreting() or [gpu.capability for gpu in machine.gpus()[:1]] != [(9, 0)],
+    machine.interpreting() or bool(machine.missing("hopper")),
     reason="needs an H100 or H200; Gluon has no interpreter",
 )
 LENGTHS = st.integers(1, 700) | st.sampled_from([63, 64, 65, 127, 128, 129, 255, 256, 257, 384])
@@ -35,10 +35,10 @@ def inputs(batch, heads, lengths, dim=128, dtype=torch.bfloat16):
 
 
 def run(launch, q, k, v, causal, *ideas):
-    out, lse = torch.full_like(q, torch.nan), per_query(q).fill_(torch.nan)
+    out, lse = torch.full_like(q, torch.nan), Lse(*(per_query(q).fill_(torch.nan) for _ in "ab"))
     reach = k.shape[2] - q.shape[2] * causal
     launch(q, k, v, out, lse, q.shape[3] ** -0.5, reach, *ideas)
-    return out, lse[:, :, : q.shape[2]]
+    return out, torch.stack(lse)[..., : q.shape[2]]
 
 
 @pytest.mark.parametrize("ideas", VERSIONS, ids=str)
@@ -73,7 +73,7 @@ def test_gradients_follow_from_a_pass_of_many_rounds(causal):
 
 @pytest.mark.parametrize("ideas", VERSIONS, ids=str)
 def test_a_thousand_runs_give_the_same_bits(ideas):
-    """A slot that is released too early spoils a few rows, and only now and then."""
+    """A stage that is released too early spoils a few rows, and only now and then."""
     q, k, v = inputs(3, (32, 2), (1100, 1100))
     first = run(launch, q, k, v, True, ideas)[0]
     assert not sum((run(launch, q, k, v, True, ideas)[0] != first).any() for _ in range(1000))

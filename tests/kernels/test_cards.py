@@ -46,15 +46,22 @@ def fp8_call(M, N, b="new({N}, 4096).T", out="bfloat16", fast=True):
 @pytest.mark.parametrize("card", CARDS)
 def test_a_large_product_fits_and_uses_the_cards_best_instructions(compile_for, card):
     (launch,) = compile_for(card, call("matmul(new(4096, 4096), new(4096, 4096))", half_of(card)))
-    best = {"sm_75": ["fma.rn.f32"], "sm_90": ["wgmma", "cp.async.bulk.tensor"]}
+    tma = "cp.async.bulk.tensor"
+    best = {"sm_75": ["fma.rn.f32"], "sm_90": ["wgmma", tma]}
+    best |= {
+        "sm_100": ["tcgen05.mma", tma],
+        "sm_120": ["mma.sync", tma if CARDS["sm_120"].uses_tma else "cp.async"],
+    }
     assert all(name in launch.ptx for name in best.get(card, ["mma.sync", "cp.async"]))
     assert not launch.spilled
 
 
-@pytest.mark.parametrize("card", ["sm_89", "sm_90", "sm_120"])
+@pytest.mark.parametrize("card", ["sm_89", "sm_90", "sm_100", "sm_120"])
 def test_a_large_fp8_product_fits_and_stays_in_fp8(compile_for, card):
     (launch,) = compile_for(card, fp8_call(4096, 4096))
-    assert "f32.e4m3.e4m3" in launch.ptx and not launch.spilled
+    assert (
+        "kind::f8f6f4" if card == "sm_100" else "f32.e4m3.e4m3"
+    ) in launch.ptx and not launch.spilled
 
 
 @pytest.mark.parametrize("card", CARDS)
@@ -82,7 +89,7 @@ def test_a_product_with_odd_strides_fits(compile_for, card):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("card", ["sm_89", "sm_90", "sm_120"])
+@pytest.mark.parametrize("card", ["sm_89", "sm_90", "sm_100", "sm_120"])
 def test_every_tile_of_an_fp8_product_fits(compile_for, card):
     codes = [fp8_call(M, N, out="float32") for M, N in PRODUCTS]
     codes += [fp8_call(4096, 4096, b="new(4096, {N})"), fp8_call(4096, 4099)]

@@ -56,6 +56,14 @@ def assert_matches_reference(call, **options):
     check(out, reference.paged_decode(**call, **options))
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_splits_keep_their_shares_when_scores_are_huge(device, sign):
+    call = arguments(device, [150])  # the last split is shorter than the others
+    call["q"].zero_()[..., 0] = 49152
+    call["k_pages"].zero_()[..., 0] = sign * 49152
+    assert_matches_reference(call, scale=4.1)
+
+
 @settings(max_examples=16)
 @given(
     lengths=st.lists(st.integers(0, 150), min_size=1, max_size=3),

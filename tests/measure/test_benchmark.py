@@ -1,6 +1,7 @@
 """A benchmark checks first, reports what it could not time, and cannot time a bare launch."""
 
 import math
+from itertools import chain, cycle, islice, repeat
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ import torch
 
 import gpubook
 from gpubook import machine
-from gpubook.measure import peak_memory, time_calls
+from gpubook.measure import _timing, peak_memory, time_calls
 
 X = np.linspace(1, 2, 64)
 
@@ -33,6 +34,21 @@ def test_a_rung_out_of_memory_is_reported_and_the_others_are_timed():
     assert math.isnan(result.speedup("CuPy", over="NumPy"))
 
 
+def test_a_call_may_return_several_results():
+    result = gpubook.benchmark({"NumPy": lambda: (X, X[:5])}, (X[:2], X[:2]), part=np.s_[:2])
+    assert result.seconds("NumPy") > 0
+    with pytest.raises(AssertionError, match=r"NumPy is wrong.*Result \[1\]"):
+        gpubook.benchmark({"NumPy": lambda: (X, -X[:5])}, (X, X[:5]))
+
+
+@pytest.mark.parametrize(("disturbed", "shown"), [(3, "1 s"), (99, "±25%")])
+def test_an_unsteady_call_is_timed_again_and_then_marked(monkeypatch, disturbed, shown):
+    clock = chain(islice(cycle([1.0, 2.0, 3.0]), disturbed), repeat(1.0))
+    monkeypatch.setattr(_timing, "_wall_clock", lambda call: clock.__next__)
+    curve = gpubook.sweep(lambda n: gpubook.Case({"NumPy": X.copy}, X), [1])
+    assert curve._table().rows[0][1].replace(".00", "").endswith(shown)
+
+
 def test_other_errors_are_not_taken_for_lack_of_memory():
     with pytest.raises(ZeroDivisionError):
         gpubook.benchmark({"NumPy": lambda: 1 / 0}, X)
@@ -53,7 +69,7 @@ def test_the_interpreter_is_checked_but_not_timed(monkeypatch):
 def test_calls_take_turns():
     order = []
     time_calls({name: lambda name=name: order.append(name) or X for name in "ab"}, seconds=1e-12)
-    assert "".join(order) == "ab" + "ab" + "ba" + "ab"
+    assert "".join(order[:8]) == "ab" + "ab" + "ba" + "ab"
 
 
 def test_a_sweep_goes_past_a_size_that_does_not_fit():

@@ -86,6 +86,72 @@ def test_a_small_row_among_large_ones_is_held_to_its_own_size():
         check(with_row(expected[None], 0)[0].bfloat16(), expected)
 
 
+@pytest.mark.parametrize("dtype", [torch.float64, torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("fill", [-1e3, -1e9, -1e30, torch.finfo(torch.bfloat16).min, 1e9])
+@pytest.mark.parametrize("where", ["half", "future", "one"])
+def test_huge_values_do_not_hide_the_rest(qkv, dtype, fill, where):
+    scores = qkv[0, 0, :64]
+    hidden = {
+        "half": qkv[1, 0, :64] > 0,
+        "future": torch.ones(64, 64, dtype=torch.bool).triu(1),
+        "one": torch.arange(64 * 64).view(64, 64) == 70,
+    }[where]
+    expected = (scores / 3).masked_fill(hidden, fill)
+    assert check(expected.to(dtype), expected).error < 0.01
+    for wrong in (-scores / 3, scores * 0, scores / 2.8):
+        with pytest.raises(AssertionError):
+            check(wrong.masked_fill(hidden, fill).to(dtype), expected.to(dtype))
+
+
+def test_a_few_values_are_not_hidden_by_a_huge_one():
+    with pytest.raises(AssertionError, match="judged apart"):
+        check(np.float32([-1, -2, 1e9]), [1, 2, 1e9])
+
+
+def test_zeros_that_carry_rounding_are_not_judged_on_their_own():
+    basis = torch.linalg.qr(torch.randn(64, 64, generator=torch.Generator().manual_seed(0)))[0]
+    assert check(basis.T @ basis, basis.double().T @ basis.double()).error > 0
+
+
+def test_honest_products_of_any_small_size_are_accepted():
+    rng = np.random.default_rng(0)
+    for rows in rng.integers(2, 40, 300):
+        a, b = rng.standard_normal((2, rows, 64), dtype=np.float32)
+        assert check(a @ b.T, a.astype(float) @ b.T).precision == "float32"
+
+
+def test_a_python_number_is_told_to_name_its_type():
+    x = torch.linspace(1, 2, 1001) / 3
+    with pytest.raises(AssertionError, match='pass dtype="float32"'):
+        check(x.sum().item(), x.double().sum())
+    assert "float32" in repr(check(x.sum().item(), x.double().sum(), dtype=torch.float32))
+    with pytest.raises(AssertionError) as wrong:
+        check(2.0, 3.0)
+    assert "dtype" not in str(wrong.value)
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, torch.as_tensor])
+def test_unsigned_and_signed_numbers_do_not_wrap_round(wrap):
+    largest, minus_one = wrap(np.array([2**64 - 1], np.uint64)), wrap(np.array([-1]))
+    assert check(largest, largest).error == 0
+    with pytest.raises(AssertionError, match="18446744073709551615 and should be -1"):
+        check(largest, minus_one)
+    with pytest.raises(AssertionError):
+        check(minus_one, largest)
+
+
+def test_each_of_several_results_is_checked(qkv):
+    dx, dw = qkv[0, 0] / 3, qkv[1, 0, 0] / 3
+    assert check((dx.float(), dw.half(), None), [dx, dw, None]).precision == "float16"
+    assert check({"dx": dx}, {"dx": dx}).error == check([dx, dx], torch.stack([dx, dx])).error == 0
+    with pytest.raises(AssertionError, match=r"Result \[1\]"):
+        check((dx, -dw), (dx, dw))
+    with pytest.raises(AssertionError, match=r"are \[0\], but should be \[0, 1\]"):
+        check((dx,), (dx, dw))
+    with pytest.raises(AssertionError, match="holds 2 results"):
+        check((dx, dw), dx)
+
+
 def test_rejects_zeros_where_the_type_cannot_hold_the_answer():
     with pytest.raises(AssertionError, match="all zeros"):
         check(np.zeros(32, np.float16), np.full(32, 1e-10))

@@ -6,7 +6,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from gpubook.measure._results import Limit, Result, Row
+from gpubook.measure._limits import Limit
+from gpubook.measure._results import Result, Row
 from gpubook.measure._timing import Timing
 
 

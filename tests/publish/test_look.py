@@ -116,8 +116,8 @@ def test_a_number_is_set_apart_in_the_title_and_the_sidebar(book):
     kickers = [texts(page(book, name), "h1 .gpubook-kicker") for name in "abc"]
     assert kickers == [["Chapter 5. "], ["Lab 3.1: "], []]
     sidebar = page(book, "b").select_one(".gpubook-contents")
-    assert texts(sidebar, "a") == ["5 Attention", "1.4 A kernel", "4 bits"]
-    assert texts(sidebar, "[aria-current=page]") == ["1.4 A kernel"]
+    assert texts(sidebar, "a") == ["5 Attention", "3.1 A kernel", "4 bits"]
+    assert texts(sidebar, "[aria-current=page]") == ["3.1 A kernel"]
 
 
 def test_the_site_builds_without_the_fonts_packages(book, monkeypatch):

@@ -10,6 +10,7 @@ from typing import Any
 
 from gpubook import machine
 from gpubook.bench._rows import Row
+from gpubook.graphs.quiet import hide_compiler_warnings
 
 Outcome = list[dict[str, Any]] | str  # each case's figures, or why there are none
 
@@ -32,6 +33,7 @@ def measure(rows: Iterable[Row]) -> Iterator[tuple[Row, Outcome]]:
 def _measure_here(cases: str) -> Outcome:
     os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")  # choosing a BLAS library logs a warning
     warnings.filterwarnings("ignore", "Attempting to run cuBLAS")  # autograd's thread, first use
+    hide_compiler_warnings()
     from gpubook.bench._case import Case, run_case
 
     module, function = cases.split(":")

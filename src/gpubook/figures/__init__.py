@@ -8,10 +8,10 @@ from gpubook import pages
 from gpubook.figures import _explorer, palette
 from gpubook.figures._explorer import Explorer
 from gpubook.figures._graph_drawing import draw_graph
-from gpubook.figures._labels import label_lines
+from gpubook.figures._labels import label_bars, label_lines
 from gpubook.figures.canvas import Canvas, Grid
 
-__all__ = ["Canvas", "Grid", "draw_graph", "label_lines", "palette", "picture"]
+__all__ = ["Canvas", "Grid", "draw_graph", "label_bars", "label_lines", "palette", "picture"]
 
 
 def picture(name: str) -> Canvas | Explorer:

@@ -1,11 +1,13 @@
-"""Name the lines of a plot where they end, so that nobody has to decode a legend."""
+"""Label a plot's lines and bars where they end, so that nobody has to decode a legend."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from gpubook.figures.palette import dark
+from gpubook.figures.palette import INK, PAPER, dark
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.container import BarContainer
 
 _LINE_HEIGHT = 14  # points
 
@@ -42,4 +44,22 @@ def label_lines(axes: "Axes") -> None:
             color=dark(to_hex(line.get_color())),
             transform=axes.transAxes,
             verticalalignment="center",
+        )
+
+
+def label_bars(
+    axes: "Axes", bars: "BarContainer", labels: Iterable[str], inside: Iterable[bool]
+) -> None:
+    """Write a label just past the end of each horizontal bar, or in it where `inside` says."""
+    for bar, label, within in zip(bars, labels, inside, strict=True):
+        red, green, blue, _ = bar.get_facecolor()
+        on_dark = within and 0.299 * red + 0.587 * green + 0.114 * blue < 0.5
+        axes.annotate(
+            label,
+            (bar.get_width(), bar.get_center()[1]),
+            (-4 if within else 4, 0),
+            textcoords="offset points",
+            ha="right" if within else "left",
+            va="center",
+            color=PAPER if on_dark else INK,
         )

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from gpubook.autocast import autocast
 from gpubook.graphs import _checks
 from gpubook.graphs._tensors import aligned
 from gpubook.graphs.calls import run
@@ -19,8 +20,9 @@ def attention(
 
     The tensors are (batch, heads, length, dim), and k and v may have fewer heads than q. With
     `causal` the last query lines up with the last key, as a KV cache needs, and a query that sees
-    no key gives zeros.
+    no key gives zeros. Under `torch.autocast` the inputs are cast to its type.
     """
+    q, k, v = map(autocast, (q, k, v))
     _checks.check_tensors(_checks.FLOATS, q=q, k=k, v=v)
     _checks.check_attention(q, k, v)
     scale = _checks.softmax_scale(scale, q.shape[3])
@@ -32,6 +34,8 @@ def attention(
         return pad(attention(q[:, :, blind:], k, v, causal=True, scale=scale), (0, 0, blind, 0))
     if k.shape[2] == 1:  # cuDNN needs two keys; two copies of one each get half of its weight
         k, v = k.repeat(1, 1, 2, 1), v.repeat(1, 1, 2, 1)
+    if training and q.shape[2] == 1:  # with a lone query, the backward pass can give NaN
+        return attention(q.repeat(1, 1, 2, 1), k, v, scale=scale)[:, :, :1].contiguous()
     q, k, v = aligned(q), aligned(k), aligned(v)
     causal = bool(causal) and q.shape[2] > 1  # a lone query is the last one, and sees every key
     if training:

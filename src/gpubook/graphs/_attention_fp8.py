@@ -6,12 +6,17 @@ import torch
 from torch import Tensor
 
 from gpubook.graphs import _checks
+from gpubook.graphs._attention import attention
 from gpubook.graphs._tensors import aligned, constant, packed
 from gpubook.graphs.calls import Call, run
+from gpubook.machine.architectures import Feature
 
 FP8 = torch.float8_e4m3fn
 # Softmax weights are at most 1, and E4M3 reaches 448. Lifting them keeps small ones from vanishing.
 _LIFT = 256.0
+# Hopper's FP8 Tensor Cores drop the low bits of a large total, and cuDNN keeps the whole sum over
+# the keys there. Up to this many keys, that loses less than rounding the result to FP8 does.
+_HOPPERS_MOST_KEYS = 512
 
 
 def attention_fp8(
@@ -32,7 +37,9 @@ def attention_fp8(
     Each of those scales is one float32 on the GPU. `scale` is still the softmax's 1/√dim.
 
     A row of the result is an average of rows of v, so it fits v's range and `scale_out` is
-    `scale_v`. From Blackwell on, `out_dtype` may also be float16 or bfloat16.
+    `scale_v`. `out_dtype` may also be float16 or bfloat16.
+
+    What Hopper's FP8 kernel cannot do, or would do wrongly, is widened and done in bfloat16.
     """
     scales = {"scale_q": scale_q, "scale_k": scale_k, "scale_v": scale_v}
     _checks.check_tensors([FP8], q=q, k=k, v=v)
@@ -51,7 +58,13 @@ def attention_fp8(
         raise ValueError(f"out_dtype is {out_dtype}, but must be {FP8}, float16 or bfloat16.")
     scale = _checks.softmax_scale(scale, q.shape[3])
     causal = bool(causal) and q.shape[2] > 1  # a lone query is the last one, and sees every key
-    _check_card(_checks.card_of(q=q, k=k, v=v, **scales), q, k, causal, out_dtype)
+    card = _checks.card_of(q=q, k=k, v=v, **scales)
+    _check_card(card, q.shape[3])
+    if card.has(Feature.WGMMA) and not _suits_hopper(q, k, causal, out_dtype):
+        wide_q = (q.float() * (scale_q * scale_k).view(())).bfloat16()
+        with torch.autocast("cuda", enabled=False):
+            out = attention(wide_q, k.bfloat16(), v.bfloat16(), causal=causal, scale=scale)
+        return out.to(out_dtype), scale_v
 
     queries = q.shape[2]
     if queries == 1:  # Hopper's FP8 kernel needs two queries, so the one is asked twice
@@ -61,9 +74,9 @@ def attention_fp8(
     numbers = [packed(x).view(1, 1, 1, 1) for x in (scale_q, scale_k)]
     numbers += [constant(x, 1, torch.float32, q.device) for x in (1.0, _LIFT, 1 / _LIFT, 1.0)]
     out = q.new_empty(q.shape, dtype=out_dtype)
-    largest = [scale_q.new_empty((1, 1, 1, 1)) for _ in ("weight", "output")]  # always reported
+    largest = scale_q.new_empty((1, 1, 1, 1))  # of the outputs; it is always reported
     inputs = (aligned(q), aligned(k), aligned(v), *numbers)
-    run(Call(_graph, inputs, (out, *largest), {"causal": causal, "scale": scale}))
+    run(Call(_graph, inputs, (out, largest), {"causal": causal, "scale": scale}))
     return out[:, :, :queries].contiguous(), scale_v
 
 
@@ -72,7 +85,7 @@ def _graph(graph: Any, q: Any, k: Any, v: Any, *numbers: Any, causal: bool, scal
     # With descale_v and scale_o both 1, the output stays in v's units.
     descale_q, descale_k, descale_v, scale_s, descale_s, scale_o = numbers
     square = q.get_dim()[2] == k.get_dim()[2]
-    out, _, largest_weight, largest_output = graph.sdpa_fp8(
+    out, _, _, largest_output = graph.sdpa_fp8(
         q=q,
         k=k,
         v=v,
@@ -87,25 +100,19 @@ def _graph(graph: Any, q: Any, k: Any, v: Any, *numbers: Any, causal: bool, scal
         use_causal_mask_bottom_right=causal and not square,
         generate_stats=False,
     )
-    return out, largest_weight, largest_output
+    return out, largest_output  # to ask for the largest weight would bar the frontend's engines
 
 
-def _check_card(card: _checks.Card, q: Tensor, k: Tensor, causal: bool, out: torch.dtype) -> None:
-    if card.capability < (9, 0):
+def _suits_hopper(q: Tensor, k: Tensor, causal: bool, out_dtype: torch.dtype) -> bool:
+    square_or_unmasked = not causal or q.shape[2] == k.shape[2]
+    return k.shape[2] <= _HOPPERS_MOST_KEYS and out_dtype == FP8 and square_or_unmasked
+
+
+def _check_card(card: _checks.Card, dim: int) -> None:
+    if not card.has(Feature.TMA):
         raise ValueError(
             f"q is on {card}, but cuDNN's FP8 attention needs 9.0 or newer. "
             "Use gpubook.graphs.attention with 16-bit tensors."
         )
-    if card.capability >= (10, 0):
-        if q.shape[3] > 128:
-            raise ValueError(f"q has head dim {q.shape[3]}, but on {card} FP8 stops at 128.")
-    elif out != FP8:
-        raise ValueError(
-            f"out_dtype is {out}, but on {card} FP8 attention writes only FP8; a 16-bit output "
-            "takes a Blackwell GPU. Leave out_dtype out, and convert: out.float() * scale_out."
-        )
-    elif causal and q.shape[2] != k.shape[2]:
-        raise ValueError(
-            f"q has {q.shape[2]} queries and k {k.shape[2]} keys, but on {card} causal FP8 "
-            "attention needs equal lengths or a single query."
-        )
+    if dim > 128 and not card.has(Feature.WGMMA):
+        raise ValueError(f"q has head dim {dim}, but on {card} FP8 stops at 128.")

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import torch
 
+from gpubook.machine.architectures import Feature, features_of
+
 FLOATS = (torch.float16, torch.bfloat16, torch.float32)
 
 
@@ -16,6 +18,9 @@ class Card(NamedTuple):
 
     name: str
     capability: tuple[int, int]
+
+    def has(self, features: Feature) -> bool:
+        return features in features_of(self.capability)
 
     def __str__(self) -> str:
         major, minor = self.capability
@@ -93,7 +98,7 @@ def check_attention(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor) -> None:
 
 def check_ampere(card: Card, name: str, operation: str) -> None:
     """Require compute capability 8.0 of the GPU that holds the tensor `name`."""
-    if card.capability < (8, 0):
+    if not card.has(Feature.BFLOAT16):
         raise ValueError(
             f"{name} is on {card}, but cuDNN's {operation} needs 8.0 or newer. "
             "Use gpubook.kernels, or another GPU."
@@ -103,7 +108,7 @@ def check_ampere(card: Card, name: str, operation: str) -> None:
 def check_attention_card(card: Card, dim: int, *, decode: bool, backward: bool = False) -> None:
     """Require a GPU on which cuDNN has attention at this head dim."""
     check_ampere(card, "q", "attention")
-    if dim > 128 and card.capability[0] != 9 and (backward or decode):
+    if dim > 128 and not card.has(Feature.WGMMA) and (backward or decode):
         use = "the backward pass" if backward else "a single query"
         raise ValueError(
             f"q has head dim {dim}, but on {card} cuDNN's limit for {use} is 128. "
@@ -135,7 +140,7 @@ def card_of(**tensors: torch.Tensor) -> Card:
                 "put them on one GPU."
             )
     card = _card(first.device)
-    if first.dtype == torch.bfloat16 and card.capability < (8, 0):
+    if first.dtype == torch.bfloat16 and not card.has(Feature.BFLOAT16):
         raise ValueError(
             f"{first_name} is torch.bfloat16, which needs 8.0 or newer, but it is on {card}. "
             "Use torch.float16."

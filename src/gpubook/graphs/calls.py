@@ -2,6 +2,7 @@
 
 import functools
 import threading
+import warnings
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ import torch
 
 from gpubook.graphs._cache import Cache
 from gpubook.graphs._tensors import declared_strides
+from gpubook.graphs.quiet import hide_compiler_warnings
 from gpubook.machine.explanation import explain
 
 _DATA_TYPES = {
@@ -122,7 +124,9 @@ def _build(call: Call) -> Built:
     device = call.outputs[0].device
     try:
         graph = declare(call)
-        graph.build([cudnn.heur_mode.A, cudnn.heur_mode.FALLBACK])
+        with warnings.catch_warnings():
+            hide_compiler_warnings()
+            graph.build([cudnn.heur_mode.A, cudnn.heur_mode.FALLBACK])
     except cudnn.cudnnGraphNotSupportedError as error:
         inputs = ", ".join(f"{tuple(t.shape)} {t.dtype}" for t in call.inputs)
         raise ValueError(

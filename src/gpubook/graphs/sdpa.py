@@ -8,6 +8,8 @@ from torch import Tensor
 from gpubook.graphs._tensors import aligned, constant, packed
 from gpubook.graphs.calls import Call
 
+_KEY_TILE = 128
+
 
 def _forward_graph(
     graph: Any, q: Any, k: Any, v: Any, *, causal: bool, scale: float, stats: bool
@@ -18,11 +20,13 @@ def _forward_graph(
     return [out, log_sum_exp] if stats else [out]
 
 
-def _backward_graph(
-    graph: Any, q: Any, k: Any, v: Any, out: Any, grad: Any, stats: Any, causal: bool, scale: float
-) -> list[Any]:
+def _backward_graph(graph: Any, *tensors: Any, causal: bool, scale: float) -> list[Any]:
+    q, k, v, out, grad, stats, *lengths = tensors
+    options = _mask(q, k, causal)
+    if lengths:
+        options |= {"use_padding_mask": True, "seq_len_q": lengths[0], "seq_len_kv": lengths[1]}
     return graph.sdpa_backward(
-        q=q, k=k, v=v, o=out, dO=grad, stats=stats, attn_scale=scale, **_mask(q, k, causal)
+        q=q, k=k, v=v, o=out, dO=grad, stats=stats, attn_scale=scale, **options
     )
 
 
@@ -50,7 +54,11 @@ def forward_call(q: Tensor, k: Tensor, v: Tensor, causal: bool, scale: float, st
 def backward_call(saved: tuple[Tensor, ...], grad: Tensor, causal: bool, scale: float) -> Call:
     """`saved` is the forward call's inputs and outputs. The outputs are dq, dk and dv."""
     q, k, v, out, stats = saved
-    inputs = (q, k, v, out, packed(grad), stats)
+    inputs = [q, k, v, out, packed(grad), stats]
+    if k.shape[2] % _KEY_TILE:
+        # The keys that fill up the last tile score 0. If the real scores are far below that, their
+        # weights overflow and spoil dq. Told the lengths, cuDNN masks them.
+        inputs += [constant(x.shape[2], len(q), torch.int32, q.device) for x in (q, k)]
     outputs = [x.new_empty(x.shape) for x in (q, k, v)]
     return Call(_backward_graph, inputs, outputs, {"causal": causal, "scale": scale})
 

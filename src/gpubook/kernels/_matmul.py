@@ -1,4 +1,4 @@
-"""Matrix multiplication: a kernel for any card and any strides, and a faster one for Hopper."""
+"""Matrix multiplication: a kernel for any card and any strides, and a faster one with TMA."""
 
 from dataclasses import dataclass
 
@@ -6,6 +6,8 @@ import torch
 import triton
 import triton.language as tl
 from triton.tools.tensor_descriptor import TensorDescriptor
+
+from gpubook.machine.architectures import Feature
 
 from .card import Card, card_of
 from .inputs import check_same_device, check_same_dtype, check_tensor
@@ -23,7 +25,7 @@ class Tiles:
     k: int
     warps: int
     stages: int  # how many steps' inputs are in shared memory or on their way there
-    tma: bool = False  # for the Hopper kernel
+    tma: bool = False  # for the kernel that loads by TMA
 
 
 @triton.jit
@@ -129,12 +131,17 @@ def matmul(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
 
 def tiles_for(card: Card, dtype: torch.dtype) -> list[Tiles]:
     """The tiles that suit this card and fit its shared memory, largest first."""
-    if dtype == torch.float32 or card.capability < (8, 0):
+    if dtype == torch.float32 or not card.has(Feature.BFLOAT16):
         # No Tensor Cores here: each thread holds its operands in registers, so steps are short.
         return [Tiles(128, 64, 16, 8, 3), Tiles(32, 32, 16, 4, 3)]
-    hopper = [Tiles(128, 256, 64, 8, 4, tma=True), Tiles(128, 128, 64, 8, 4, tma=True)]
     portable = [Tiles(128, 128, 32, 8, 4), Tiles(64, 64, 64, 4, 4), Tiles(16, 32, 128, 2, 4)]
-    return hopper + portable if card.capability == (9, 0) else portable
+    if card.has(Feature.WGMMA):
+        return [Tiles(128, 256, 64, 8, 4, tma=True), Tiles(128, 128, 64, 8, 4, tma=True), *portable]
+    if card.has(Feature.TCGEN05):
+        return [Tiles(128, 256, 64, 8, 3, tma=True), Tiles(128, 128, 64, 8, 4, tma=True), *portable]
+    if card.uses_tma:  # an RTX 50, with 99 KiB of shared memory
+        return [Tiles(128, 128, 32, 8, 4, tma=True), *portable]
+    return portable
 
 
 def choose_tiles(

@@ -2,6 +2,8 @@
 
 import torch
 
+from gpubook.machine.architectures import Feature
+
 from ._matmul import Tiles, check_sides, choose_tiles, launch
 from .card import Card, card_of
 from .inputs import FLOATS, INTERPRETED, check_dtype_runs, check_same_device, check_tensor
@@ -49,9 +51,15 @@ def tiles_for(card: Card, along_k: bool, out_dtype: torch.dtype, fast: bool) -> 
     small = [Tiles(64, 64, 128, 4, 3), Tiles(16, 32, 128, 2, 4)]
     if not along_k:
         return small
-    stages = 3 if out_dtype == torch.float32 else 4  # TMA's output takes shared memory too
-    hopper = Tiles(128, 256, 128, 8, stages, tma=True)
-    if not fast:  # a step's sum and the total both need registers, which halves the tile
-        hopper = Tiles(128, 128, 256, 8, 3, tma=True)
     portable = [Tiles(128, 128, 64, 8, 4), *small]
-    return [hopper, *portable] if card.capability == (9, 0) else portable
+    stages = 3 if out_dtype == torch.float32 else 4  # TMA's output takes shared memory too
+    if card.has(Feature.WGMMA) and not fast:
+        # A step's sum and the total both need registers, which halves the tile.
+        return [Tiles(128, 128, 256, 8, 3, tma=True), *portable]
+    if card.has(Feature.WGMMA):
+        return [Tiles(128, 256, 128, 8, stages, tma=True), *portable]
+    if card.has(Feature.TCGEN05):
+        return [Tiles(128, 256, 128, 8, stages - 1, tma=True), *portable]
+    if card.uses_tma:  # an RTX 50, with 99 KiB of shared memory
+        return [Tiles(128, 128, 64, 8, stages, tma=True), *portable]
+    return portable

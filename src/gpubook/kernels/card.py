@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from gpubook.machine import is_older
 from gpubook.machine.architectures import ARCHITECTURES, Feature, features_of
 
 
@@ -19,6 +20,15 @@ class Card:
 
     def has(self, features: Feature) -> bool:
         return features in features_of(self.capability)
+
+    @property
+    def uses_tma(self) -> bool:
+        """Triton 3.6 asks an RTX 50 for a copy between SMs, which its driver has to emulate.
+
+        That costs gigabytes of GPU memory (tile-ai/tilelang, pull request 2052). 3.9 does not.
+        """
+        copies_between_sms = self.has(Feature.WGMMA) or self.has(Feature.TCGEN05)
+        return self.has(Feature.TMA) and (copies_between_sms or not is_older("triton", "3.9"))
 
 
 CARDS = {

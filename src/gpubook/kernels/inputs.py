@@ -9,15 +9,18 @@ import triton
 import triton.language as tl
 
 from gpubook import machine
+from gpubook.machine.architectures import Feature, first_with
 
 from .card import card_of
+
+machine.require_recent("torch", "triton")  # every kernel imports this before it defines anything
 
 FLOATS = (torch.float16, torch.bfloat16, torch.float32)
 
 # Triton decides between compiling and interpreting as it defines a kernel, its own ones included.
 INTERPRETED = not isinstance(tl.cdiv, triton.JITFunction)
 
-_LEAST_CAPABILITY = {torch.bfloat16: (8, 0), torch.float8_e4m3fn: (8, 9)}
+_NEEDS = {torch.bfloat16: Feature.BFLOAT16, torch.float8_e4m3fn: Feature.FP8}
 
 
 def check_tensor(
@@ -71,11 +74,12 @@ def check_dtype_runs(name: str, dtype: torch.dtype, beside: torch.Tensor) -> Non
             f"{name} is bfloat16, which Triton's interpreter computes wrongly. "
             "Use float16 or float32, or a GPU."
         )
-    least, found = _LEAST_CAPABILITY.get(dtype, (0, 0)), card_of(beside).capability
-    if found < least:
+    card = card_of(beside)
+    if dtype in _NEEDS and not card.has(_NEEDS[dtype]):
+        major, minor = card.capability
         raise ValueError(
-            f"{name} is {dtype}, which needs compute capability {least[0]}.{least[1]}, "
-            f"and this GPU has {found[0]}.{found[1]}. Use float16."
+            f"{name} is {dtype}, which needs compute capability {first_with(_NEEDS[dtype])}, "
+            f"and this GPU has {major}.{minor}. Use float16."
         )
 
 

@@ -8,7 +8,7 @@ from gpubook.machine._interpreter import (
     prepare_triton,
     use_interpreter,
 )
-from gpubook.machine._versions import versions
+from gpubook.machine._versions import is_older, require_recent, require_recent_for_models, versions
 from gpubook.machine.needs import missing
 
 __all__ = [
@@ -17,9 +17,12 @@ __all__ = [
     "gpus",
     "install_missing",
     "interpreting",
+    "is_older",
     "mend_interpreter",
     "missing",
     "prepare_triton",
+    "require_recent",
+    "require_recent_for_models",
     "use_interpreter",
     "versions",
 ]

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from gpubook.machine._hardware import gpus
+from gpubook.machine._versions import require_recent
 from gpubook.machine.architectures import Feature
 
 
@@ -18,6 +19,8 @@ def interpreting() -> bool:
 
 def prepare_triton() -> None:
     """Switch to the interpreter unless this computer's GPU can run Triton kernels."""
+    require_recent("triton")
+    os.environ.setdefault("TRITON_DEFAULT_FP_FUSION", "1")  # 3.6's way; 3.9 warns unless told
     if find_spec("triton") and (interpreting() or not _runs_on_gpu()):
         use_interpreter()
 

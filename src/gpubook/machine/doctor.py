@@ -14,14 +14,14 @@ from typing import Literal
 from gpubook.machine._hardware import Gpu, describe, gpus
 from gpubook.machine._interpreter import interpreting
 from gpubook.machine._isolate import Outcome, run_job
+from gpubook.machine.architectures import Feature, first_with
 from gpubook.machine.sets import Choice, choose
 from gpubook.machine.symptoms import Diagnosis, diagnose, install, reinstall
 
 __all__ = ["run"]
 
 _SECONDS = 120.0  # a first import from a network disk can take a minute
-_ANY_GPU = (0, 0)
-_AMPERE = (8, 0)
+_ANY_GPU = Feature.NONE
 _INDENT = 28
 
 
@@ -30,7 +30,7 @@ class _Trial:
     title: str
     job: str
     modules: tuple[str, ...]
-    capability: tuple[int, int] | None = None  # None: needs no GPU
+    needs: Feature | None = None  # None: needs no GPU
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ _TRIALS = (
     _Trial("Triton on GPU", "triton_on_gpu", ("torch", "triton"), _ANY_GPU),
     _Trial("Triton on CPU", "triton_interpreted", ("numpy", "torch", "triton")),
     _Trial("cuDNN graph", "cudnn_graph", ("torch", "cudnn"), _ANY_GPU),
-    _Trial("cuDNN SDPA", "cudnn_sdpa", ("torch", "cudnn"), _AMPERE),
+    _Trial("cuDNN SDPA", "cudnn_sdpa", ("torch", "cudnn"), Feature.BFLOAT16),
     _Trial("Jupyter Book", "jupyter_book", ("jupyter_book",)),
 )
 
@@ -83,7 +83,7 @@ def _print_machine(choice: Choice, gpu: Gpu | None) -> None:
     elif not gpu:
         hidden = f"CUDA_VISIBLE_DEVICES={os.environ.get('CUDA_VISIBLE_DEVICES')!r} hides the GPU."
         lines.append(("For a GPU", f"{hidden} Run `unset CUDA_VISIBLE_DEVICES`."))
-    if gpu and gpu.capability < _AMPERE:
+    if gpu and not gpu.has(Feature.BFLOAT16):
         note = "This GPU has no bfloat16, whatever torch.cuda.is_bf16_supported() says."
         lines.append(("Note", f"{note} Use float16 or float32."))
     if gpu and interpreting():
@@ -104,7 +104,7 @@ def _print_trials(gpu: Gpu | None) -> dict[str, list[str]]:
         for trial, future in zip(_TRIALS, futures, strict=True):
             print(f"{trial.title:<18}", end="", flush=True)
             finding = future.result()
-            if finding.raised and trial.capability is not None:
+            if finding.raised and trial.needs is not None:
                 # A GPU that is nearly full, or admits one process, may have refused only the crowd.
                 wait(futures)
                 finding = _examine(trial, gpu, cancel)
@@ -125,11 +125,11 @@ def _print_finding(finding: _Finding) -> None:
 
 
 def _examine(trial: _Trial, gpu: Gpu | None, cancel: Event) -> _Finding:
-    if trial.capability is not None:
+    if trial.needs is not None:
         if not gpu:
             return _Finding("skipped", "It needs a GPU.")
-        if gpu.capability < trial.capability:
-            needs = "It needs compute capability {}.{}, ".format(*trial.capability)
+        if not gpu.has(trial.needs):
+            needs = f"It needs compute capability {first_with(trial.needs)}, "
             return _Finding("skipped", needs + "and this GPU has {}.{}.".format(*gpu.capability))
     absent = [module for module in trial.modules if not find_spec(module)]
     if "triton" in absent and platform.system() != "Linux":
@@ -142,7 +142,7 @@ def _examine(trial: _Trial, gpu: Gpu | None, cancel: Event) -> _Finding:
     if outcome.ending == "done":
         return _Finding("works", outcome.summary, diagnosis)  # it may have printed a warning
     raised = outcome.ending == "raised"
-    if trial.job == "triton_on_gpu" and gpu and gpu.capability < _AMPERE:
+    if trial.job == "triton_on_gpu" and gpu and not gpu.has(Feature.BFLOAT16):
         unsupported = "Triton does not support this GPU, so pages use its interpreter."
         return _Finding("skipped", f"{unsupported} {outcome.summary}", diagnosis, raised)
     return _Finding("FAILS", outcome.summary, diagnosis or _guess(outcome), raised)

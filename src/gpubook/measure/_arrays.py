@@ -19,6 +19,22 @@ def on_gpu(array: Any) -> bool:
     return library(array) == "cupy" or (library(array) == "torch" and array.is_cuda)
 
 
+def arrays_in(result: Any) -> list[Any]:
+    """Return the array that a call gave, or all those in the tuple, list or dictionary it gave."""
+    if isinstance(result, dict):
+        result = list(result.values())
+    if isinstance(result, tuple | list):
+        return [array for item in result for array in arrays_in(item)]
+    return [result] if hasattr(result, "dtype") else []
+
+
+def is_several(result: Any) -> bool:
+    """Say whether this is a collection of results, and not one array or one list of numbers."""
+    if isinstance(result, tuple | list):
+        return any(array.ndim or library(array) != "numpy" for array in arrays_in(result))
+    return isinstance(result, dict)
+
+
 def as_array(value: Any, name: str) -> Any:
     """Return an array as it is, and numbers or lists of them as a NumPy array."""
     if library(value) != "numpy":

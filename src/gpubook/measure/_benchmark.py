@@ -5,12 +5,12 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from gpubook import machine
-from gpubook.measure._arrays import library, on_gpu
+from gpubook.measure._arrays import arrays_in, is_several, library, on_gpu
 from gpubook.measure._check import check
-from gpubook.measure._limits import copy_bandwidth, matmul_rate
+from gpubook.measure._limits import Limit, copy_bandwidth, matmul_rate
 from gpubook.measure._memory import is_out_of_memory, release_pools
 from gpubook.measure._precision import is_whole, precision_of
-from gpubook.measure._results import Limit, Result, Row, Sweep
+from gpubook.measure._results import Result, Row, Sweep
 from gpubook.measure._timing import Call, same_stream, time_calls
 
 _OUT_OF_MEMORY = "out of memory"
@@ -24,6 +24,7 @@ class Case:
     Give `flops` or `bytes` to get a rate rather than a bare time. `part` is an index, such as
     `np.s_[..., -64:, :]`, for when `expected` holds only that part of a large answer. `dtype` and
     `scale` go to `check`. `expected`, `flops`, `bytes` and `dtype` may be dictionaries by name.
+    A call may return a tuple of arrays, each of which is checked.
     """
 
     calls: Mapping[str, Call]
@@ -97,14 +98,22 @@ def _run(case: Case, title: str) -> Result:
 def _verify(case: Case, name: str) -> tuple[float, bool, Any]:
     """Return a call's error, whether to time it, and the type it works in if that is on the GPU."""
     result, dtype = case.calls[name](), _for(case.dtype, name)
-    compared = result if case.part is None or result is None else result[case.part]
+    compared = _part_of(result, case.part)
     try:
         match = check(compared, _for(case.expected, name), dtype=dtype, scale=case.scale)
     except AssertionError as error:
         raise AssertionError(f"{name} is wrong, so nothing was timed. {error}") from None
     # The interpreter's time says nothing about a kernel.
-    interpreted = machine.interpreting() and library(result) == "torch" and not on_gpu(result)
-    return match.error, not interpreted, (dtype or result.dtype) if on_gpu(result) else None
+    on_card = [array for array in arrays_in(result) if on_gpu(array)]
+    from_torch = any(library(array) == "torch" for array in arrays_in(result))
+    interpreted = machine.interpreting() and from_torch and not on_card
+    return match.error, not interpreted, (dtype or on_card[0].dtype) if on_card else None
+
+
+def _part_of(result: Any, part: Any) -> Any:
+    if part is None or result is None:
+        return result
+    return [_part_of(each, part) for each in result] if is_several(result) else result[part]
 
 
 def _for(option: Any, name: str) -> Any:

@@ -1,11 +1,20 @@
 """Measure the two ceilings of this GPU: how fast it moves bytes, and how fast it multiplies."""
 
+from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
 
 from gpubook import machine
 from gpubook.measure._precision import precision_of
 from gpubook.measure._timing import time_calls
+
+
+@dataclass(frozen=True)
+class Limit:
+    """A measured ceiling, in bytes or operations a second."""
+
+    name: str
+    rate: float
 
 
 @cache

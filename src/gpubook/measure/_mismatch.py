@@ -27,9 +27,13 @@ def describe_mismatch(
         f"{len(places):,} of {examined} values {how}.",
         f"They lie within [{region}] of shape {shape}.",
         f"The first is at {[int(axis[0]) for axis in axes]}: "
-        f"it is {got[first]:.9g} and should be {want[first]:.9g}.",
+        f"it is {_number(got[first])} and should be {_number(want[first])}.",
     ]
     return "\n".join(lines + _clues(got[places].astype(float), want[places].astype(float)))
+
+
+def _number(value: Any) -> str:
+    return str(value) if isinstance(value, np.integer) else f"{value:.9g}"
 
 
 def _span(indices: np.ndarray, size: int) -> str:

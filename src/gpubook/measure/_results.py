@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from statistics import geometric_mean
 from typing import TYPE_CHECKING, Any
 
+from gpubook.measure._limits import Limit
 from gpubook.measure._table import Table, table
 from gpubook.measure._timing import Timing
 from gpubook.measure.formats import as_duration, as_text
@@ -15,14 +16,6 @@ if TYPE_CHECKING:
 
 _PER_UNIT = {"GB/s": 1e9, "TFLOP/s": 1e12}
 _INTERPRETER_NOTE = "Triton runs in its interpreter here, whose speed says nothing about a GPU's."
-
-
-@dataclass(frozen=True)
-class Limit:
-    """A measured ceiling, in bytes or operations a second."""
-
-    name: str
-    rate: float
 
 
 @dataclass(frozen=True)
@@ -76,7 +69,19 @@ class Result:
         row = self._rows.get(name)
         if row is None or row.timing is None:
             return row.fault if row else self.fault or "–"
-        return as_text(self.rate(name)) if self.unit else as_duration(row.timing.median)
+        speed = as_text(self.rate(name)) if self.unit else as_duration(row.timing.median)
+        return speed if row.timing.steady else f"{speed} ±{row.timing.spread:.0%}"
+
+    def _ceiling(self) -> tuple[str, float] | None:
+        return (self._limit.name, self.limit) if self._limit else None
+
+    def _bar_axis(self) -> str:
+        """Say how to read the bars. Rates rank the calls only if each is credited equal work."""
+        if not self.unit:
+            return "time"
+        if len({row.work for row in self._rows.values() if row.timing}) > 1:
+            return f"{self.unit} (the work differs, so compare the times)"
+        return f"{self.unit} (longer is faster)"
 
     def _note(self) -> str:
         interpreted = any(r.error is not None and not r.timing for r in self._rows.values())
@@ -88,7 +93,7 @@ class Result:
             line: dict[str, object] = {"call": name, "median": row.fault}
             if timing := row.timing:
                 line["median"] = as_duration(timing.median)
-                line["spread"] = f"±{(timing.high - timing.low) / 2 / timing.median:.1%}"
+                line["spread"] = f"±{timing.spread:.1%}"
                 if self.unit:
                     line[self.unit] = self.rate(name)
             lines.append(line | {"error": f"{row.error:.0e}" if row.error else row.error})
@@ -97,8 +102,12 @@ class Result:
     def _repr_html_(self) -> str:
         from gpubook.measure._plots import bars_html
 
-        timed = any(row.timing for row in self._rows.values())
-        return self._table()._repr_html_() + (bars_html(self) if timed else "")
+        if not any(row.timing for row in self._rows.values()):
+            return self._table()._repr_html_()
+        value = self.rate if self.unit else self.seconds
+        bars = {name: (value(name), self._cell(name)) for name in self._rows}
+        plot = bars_html(bars, self.unit, self._ceiling(), self.title, self._bar_axis())
+        return self._table()._repr_html_() + plot
 
     def __repr__(self) -> str:
         return repr(self._table())
@@ -127,7 +136,13 @@ class Sweep:
         """Plot the named calls again: on a linear or `log` axis, as speeds or as `time`."""
         from gpubook.measure._plots import lines
 
-        return lines(self, self._names if names is None else names, log, time)
+        unit, results = None if time else self._unit, self._results.values()
+        series = {
+            name: [result.rate(name) if unit else result.seconds(name) for result in results]
+            for name in (self._names if names is None else names)
+        }
+        ceiling = next(filter(None, map(Result._ceiling, results)), None) if unit else None
+        return lines(list(self._results), series, unit, ceiling, self.title, self.xlabel, log)
 
     @property
     def _names(self) -> list[str]:
@@ -142,9 +157,10 @@ class Sweep:
         timings = [row.timing for r in results for row in r._rows.values() if row.timing]
         notes = sorted({result._note() for result in results})
         if timings:
-            spread = max((t.high - t.low) / 2 / t.median for t in timings)
+            spread = max((timing.spread for timing in timings if timing.steady), default=0)
             figures = f"{self._unit}, from the median time" if self._unit else "Median times"
-            notes.insert(0, f"{figures}; the widest spread is ±{spread:.0%}.")
+            others = "" if all(timing.steady for timing in timings) else " that is not marked"
+            notes.insert(0, f"{figures}; the widest spread{others} is ±{spread:.0%}.")
         lines = [
             {self.xlabel: size} | {name: result._cell(name) for name in self._names}
             for size, result in self._results.items()

@@ -15,11 +15,14 @@ from typing import Any
 import numpy as np
 
 from gpubook import machine
-from gpubook.measure._arrays import on_gpu
+from gpubook.measure._arrays import arrays_in, on_gpu
 
 Call = Callable[[], Any]
+_Timers = Mapping[str, Callable[[], float]]
 
 _MOST_ROUNDS = 50
+_WIDEST_SPREAD = 0.15  # beyond this, something disturbed the runs
+_RETRIES = 2
 _CYCLES_A_SECOND = 2e9  # no GPU's clock is much faster, so a wait is never much too short
 _LONGEST_WAIT = 3e-3
 _STRAY_WORK = 3e-4  # seconds of GPU work that may be left once a call's own stream is idle
@@ -34,6 +37,15 @@ class Timing:
     high: float
     runs: int
 
+    @property
+    def spread(self) -> float:
+        """Half of that range, as a share of the median."""
+        return (self.high - self.low) / 2 / self.median
+
+    @property
+    def steady(self) -> bool:
+        return self.spread <= _WIDEST_SPREAD
+
 
 def time_calls(
     calls: Mapping[str, Call], *, seconds: float = 0.1, flush: bool = True, wall: bool = False
@@ -42,7 +54,8 @@ def time_calls(
 
     GPU work starts with a cold L2 cache unless `flush` is false, and its launch cost is left out.
     With `wall`, and for any call that returns an array in CPU memory, the wall clock is used
-    instead, and it stops only when the GPU has finished.
+    instead, and it stops only when the GPU has finished. A call whose runs disagree widely is timed
+    again.
     """
     for name, call in calls.items():
         if not callable(call):
@@ -54,14 +67,10 @@ def time_calls(
         }
         # The two kinds go separately: a GPU left idle during a slow CPU call lowers its clock.
         host = {name: _wall_clock(calls[name]) for name in calls if name in on_host}
-        samples = _take_turns(host, seconds, least=3)
+        timings = _time_steadily(host, seconds, least=3)
         device = {name: _events(name, calls[name], flush) for name in calls if name not in on_host}
-        samples |= _take_turns(device, seconds, least=5)
-    timings = {}
-    for name in calls:
-        low, median, high = map(float, np.percentile(samples[name], [25, 50, 75]))
-        timings[name] = Timing(median, low, high, len(samples[name]))
-    return timings
+        timings |= _time_steadily(device, seconds, least=5)
+    return {name: timings[name] for name in calls}
 
 
 def same_stream() -> AbstractContextManager[Any]:
@@ -71,7 +80,7 @@ def same_stream() -> AbstractContextManager[Any]:
     streams, current = sys.modules["cupy"].cuda, _cuda().current_stream()
     if streams.get_current_stream().ptr == current.cuda_stream:
         return nullcontext()
-    return streams.ExternalStream(current.cuda_stream)
+    return streams.Stream.from_external(current)
 
 
 def _cuda() -> Any:
@@ -86,18 +95,31 @@ def _cuda() -> Any:
 
 
 def _is_host_array(result: Any) -> bool:
-    return hasattr(result, "dtype") and not on_gpu(result)
+    found = arrays_in(result)
+    return bool(found) and not any(map(on_gpu, found))
 
 
-def _take_turns(
-    timers: Mapping[str, Callable[[], float]], seconds: float, least: int
-) -> dict[str, list[float]]:
+def _time_steadily(timers: _Timers, seconds: float, least: int) -> dict[str, Timing]:
+    """Keep each call's steadiest attempt, which need not be its fastest."""
+    timings = _take_turns(timers, seconds, least)
+    for _ in range(_RETRIES):
+        unsteady = {name: timers[name] for name in timers if not timings[name].steady}
+        for name, again in _take_turns(unsteady, seconds, least).items():
+            timings[name] = min(timings[name], again, key=lambda timing: timing.spread)
+    return timings
+
+
+def _take_turns(timers: _Timers, seconds: float, least: int) -> dict[str, Timing]:
     samples: dict[str, list[float]] = {name: [] for name in timers}
     for turn in range(_MOST_ROUNDS):
         names = [name for name in timers if turn < least or sum(samples[name]) < seconds]
         for name in names[:: -1 if turn % 2 else 1]:  # nobody always follows the same neighbour
             samples[name].append(timers[name]())
-    return samples
+    timings = {}
+    for name, runs in samples.items():
+        low, median, high = map(float, np.percentile(runs, [25, 50, 75]))
+        timings[name] = Timing(median, low, high, len(runs))
+    return timings
 
 
 def _wall_clock(call: Call) -> Callable[[], float]:

@@ -17,6 +17,7 @@ from ..types import Float, Int, Pointer, Tiled
 from .head_tiles import load_tile, store_tile, tiled
 from .plan import (
     LOG2_E,
+    Lse,
     grid_over,
     launch_options,
     my_tile,
@@ -29,8 +30,7 @@ from .plan import (
 
 @triton.jit(do_not_specialize=["heads", "group", "q_length", "k_length", "reach"])
 def _dq_kernel(
-    Q: Tiled, K: Tiled, V: Tiled, Out: Tiled, DOut: Tiled, DQ: Tiled, lse: Pointer,
-    deltas: Pointer,
+    Q: Tiled, K: Tiled, V: Tiled, Out: Tiled, DOut: Tiled, DQ: Tiled, lse: Lse, deltas: Pointer,
     scale: Float, heads: Int, group: Int, q_length: Int, k_length: Int, reach: Int,
     QUERIES: tl.constexpr, KEYS: tl.constexpr, DIM: tl.constexpr,
 ) -> None:  # fmt: skip
@@ -43,7 +43,7 @@ def _dq_kernel(
 
     rows = per_query_offsets(batch, head, first, heads, q_length, QUERIES)
     tl.store(deltas + rows, delta)  # for the other kernel
-    row_lse = tl.load(lse + rows)
+    top, log_total = tl.load(lse.top + rows), tl.load(lse.log_total + rows)
     q = load_tile(Q, batch, head, first, QUERIES, DIM)
 
     dq = tl.zeros([QUERIES, DIM], tl.float32)
@@ -55,7 +55,7 @@ def _dq_kernel(
             if MASKED:
                 keys = start + tl.arange(0, KEYS)
                 scores = tl.where(keys[None, :] < seen[:, None], scores, -float("inf"))
-            weights = tl.exp2(scores * (scale * LOG2_E) - row_lse[:, None])
+            weights = tl.exp2((scores - top[:, None]) * (scale * LOG2_E) - log_total[:, None])
             d_scores = weights * (tl.dot(d_out, v.T, input_precision="ieee") - delta[:, None])
             dq = tl.dot(d_scores.to(k.dtype), k, dq, input_precision="ieee")
     store_tile(DQ, batch, head, first, dq * scale)
@@ -63,8 +63,7 @@ def _dq_kernel(
 
 @triton.jit(do_not_specialize=["heads", "group", "q_length", "k_length", "reach"])
 def _dkv_kernel(
-    Q: Tiled, K: Tiled, V: Tiled, DOut: Tiled, DK: Tiled, DV: Tiled, lse: Pointer,
-    deltas: Pointer,
+    Q: Tiled, K: Tiled, V: Tiled, DOut: Tiled, DK: Tiled, DV: Tiled, lse: Lse, deltas: Pointer,
     scale: Float, heads: Int, group: Int, q_length: Int, k_length: Int, reach: Int,
     QUERIES: tl.constexpr, KEYS: tl.constexpr, DIM: tl.constexpr,
 ) -> None:  # fmt: skip
@@ -93,13 +92,14 @@ def _dkv_kernel(
             d_out = load_tile(DOut, batch, head, start, QUERIES, DIM)
             # Past the last query d_out and delta are zero, so nothing is added.
             rows = per_query_offsets(batch, head, start, heads, q_length, QUERIES)
-            row_lse, delta = tl.load(lse + rows), tl.load(deltas + rows)
+            top, log_total = tl.load(lse.top + rows), tl.load(lse.log_total + rows)
+            delta = tl.load(deltas + rows)
 
             scores = tl.dot(k, q.T, input_precision="ieee")  # (KEYS, QUERIES)
             if not BELOW:
                 queries = start + tl.arange(0, QUERIES)
                 scores = tl.where(queries[None, :] >= first_to_see[:, None], scores, -float("inf"))
-            weights = tl.exp2(scores * (scale * LOG2_E) - row_lse[None, :])
+            weights = tl.exp2((scores - top[None, :]) * (scale * LOG2_E) - log_total[None, :])
             d_scores = weights * (tl.dot(v, d_out.T, input_precision="ieee") - delta[None, :])
             dv = tl.dot(weights.to(q.dtype), d_out, dv, input_precision="ieee")
             dk = tl.dot(d_scores.to(q.dtype), q, dk, input_precision="ieee")
@@ -112,7 +112,7 @@ def backward(
     k: torch.Tensor,
     v: torch.Tensor,
     out: torch.Tensor,
-    lse: torch.Tensor,
+    lse: Lse,
     d_out: torch.Tensor,
     scale: float,
     reach: int,
@@ -127,16 +127,16 @@ def backward(
     shared = (lse, deltas, scale, heads, heads // kv_heads, q_length, k_length, reach)
     plan = plan_for(q)
     with torch.cuda.device_of(q):
-        queries, keys = plan.dq.queries, plan.dq.keys
+        queries, keys, tma = plan.dq.queries, plan.dq.keys, plan.dq.tma
         _dq_kernel[grid_over(q, queries)](
-            tiled(q, queries), tiled(k, keys), tiled(v, keys),
-            tiled(out, queries), tiled(d_out, queries), tiled(dq, queries),
+            tiled(q, queries, tma), tiled(k, keys, tma), tiled(v, keys, tma),
+            tiled(out, queries, tma), tiled(d_out, queries, tma), tiled(dq, queries, tma),
             *shared, **launch_options(plan.dq, dim),
         )  # fmt: skip
-        queries, keys = plan.dkv.queries, plan.dkv.keys
+        queries, keys, tma = plan.dkv.queries, plan.dkv.keys, plan.dkv.tma
         _dkv_kernel[grid_over(k, keys)](
-            tiled(q, queries), tiled(k, keys), tiled(v, keys),
-            tiled(d_out, queries), tiled(dk, keys), tiled(dv, keys),
+            tiled(q, queries, tma), tiled(k, keys, tma), tiled(v, keys, tma),
+            tiled(d_out, queries, tma), tiled(dk, keys, tma), tiled(dv, keys, tma),
             *shared, **launch_options(plan.dkv, dim),
         )  # fmt: skip
     return dq, dk, dv

@@ -4,10 +4,11 @@ import torch
 import triton
 import triton.language as tl
 
-from ..types import Block, Float, Int, Pointer, Tiled
+from ..types import Block, Float, Int, Tiled
 from .head_tiles import load_tile, store_tile, tiled
 from .plan import (
     LOG2_E,
+    Lse,
     grid_over,
     heads_together,
     launch_options,
@@ -27,17 +28,18 @@ def _online_softmax(
     Returns the tile's weights, and the factor by which all earlier weights must shrink now that
     the maximum may have grown.
     """
-    # Scaling here, and not before, lets one fused multiply-add both scale and subtract.
-    new_top = tl.maximum(top, tl.max(scores, axis=1) * scale)
-    weights = tl.exp2(scores * scale - new_top[:, None])
-    shrink = tl.exp2(top - new_top)
+    # Subtract, then scale. One fused multiply-add could do both, but would take a rounded maximum
+    # from an unrounded score, and for huge scores the difference overflows.
+    new_top = tl.maximum(top, tl.max(scores, axis=1))
+    weights = tl.exp2((scores - new_top[:, None]) * scale)
+    shrink = tl.exp2((top - new_top) * scale)
     return weights, shrink, new_top, total * shrink + tl.sum(weights, axis=1)
 
 
 # Left alone, Triton compiles afresh for an integer that is 1 or a multiple of 16.
 @triton.jit(do_not_specialize=["heads", "group", "q_length", "k_length", "reach", "together"])
 def _attention_kernel(
-    Q: Tiled, K: Tiled, V: Tiled, Out: Tiled, lse: Pointer,
+    Q: Tiled, K: Tiled, V: Tiled, Out: Tiled, lse: Lse,
     scale: Float, heads: Int, group: Int, q_length: Int, k_length: Int, reach: Int, together: Int,
     QUERIES: tl.constexpr, KEYS: tl.constexpr, DIM: tl.constexpr, ONE_LOOP: tl.constexpr,
 ) -> None:  # fmt: skip
@@ -63,13 +65,14 @@ def _attention_kernel(
 
     total = tl.where(total == 0, 1.0, total)  # a query that sees no key gives zeros, not 0/0
     store_tile(Out, batch, head, first, out * (1 / total)[:, None])
-    # One number a query is all that the backward pass needs to make the weights again.
+    # The LSE is all that the backward pass needs to make the weights again.
     rows = per_query_offsets(batch, head, first, heads, q_length, QUERIES)
-    tl.store(lse + rows, top + tl.log2(total))
+    tl.store(lse.top + rows, top)
+    tl.store(lse.log_total + rows, tl.log2(total))
 
 
 def launch(
-    q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, out: torch.Tensor, lse: torch.Tensor,
+    q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, out: torch.Tensor, lse: Lse,
     scale: float, reach: int,
 ) -> None:  # fmt: skip
     """Fill `out` and `lse` with the portable kernel, which takes any input on any card."""
@@ -77,9 +80,10 @@ def launch(
     _, kv_heads, k_length, _ = k.shape
     plan = plan_for(q)
     tiles = plan.forward
-    _attention_kernel[grid_over(q, tiles.queries)](
-        tiled(q, tiles.queries), tiled(k, tiles.keys), tiled(v, tiles.keys),
-        tiled(out, tiles.queries), lse,
+    queries, keys, tma = tiles.queries, tiles.keys, tiles.tma
+    _attention_kernel[grid_over(q, queries)](
+        tiled(q, queries, tma), tiled(k, keys, tma), tiled(v, keys, tma),
+        tiled(out, queries, tma), lse,
         scale, heads, heads // kv_heads, q_length, k_length, reach, heads_together(q, k),
         ONE_LOOP=int(plan.one_loop), **launch_options(tiles, dim),
     )  # fmt: skip

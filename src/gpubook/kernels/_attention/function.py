@@ -3,30 +3,31 @@
 from typing import Any
 
 import torch
-import triton
 
+from gpubook.autocast import autocast
+from gpubook.machine.architectures import Feature
+
+from ..card import card_of
 from ..inputs import INTERPRETED, check_same_device, check_same_dtype, check_tensor
 from . import forward
 from .checks import check_dim, check_heads, checked_scale
 from .head_tiles import suits_tma, tile_width
-from .plan import per_query
+from .plan import Lse, new_lse
 
 _MAX_LENGTH = 2**29  # positions, and sums of a few of them, are 32-bit
 
 
 def suits_hopper(*tensors: torch.Tensor) -> bool:
     """Whether the kernel of `hopper.py` can take these inputs and this output."""
-    # Gluon has no interpreter, and its names still change from one Triton to the next.
-    has_gluon = not INTERPRETED and triton.__version__.startswith("3.6.")
+    has_gluon = not INTERPRETED and card_of(tensors[0]).has(Feature.WGMMA)  # it has no interpreter
     return has_gluon and all(suits_tma(x) and tile_width(x.shape[3]) == 128 for x in tensors)
 
 
 def _forward(
     q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, scale: float, reach: int
-) -> tuple[torch.Tensor, torch.Tensor]:
-    """The output, and log₂ of each query's softmax denominator."""
+) -> tuple[torch.Tensor, Lse]:
     out = q.new_empty(q.shape)
-    lse = per_query(q)
+    lse = new_lse(q)
     if q.numel() == 0 or k.numel() == 0:
         return out.zero_(), lse
     with torch.cuda.device_of(q):
@@ -45,7 +46,7 @@ class _Attention(torch.autograd.Function):
         ctx: Any, q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, scale: float, reach: int
     ) -> torch.Tensor:
         out, lse = _forward(q, k, v, scale, reach)
-        ctx.save_for_backward(q, k, v, out, lse)
+        ctx.save_for_backward(q, k, v, out, *lse)
         ctx.scale, ctx.reach = scale, reach
         return out
 
@@ -55,8 +56,8 @@ class _Attention(torch.autograd.Function):
 
         if torch.is_grad_enabled():
             raise ValueError("attention has no second derivative, so create_graph must be False.")
-        q, k, v, out, lse = ctx.saved_tensors
-        return *backward(q, k, v, out, lse, d_out, ctx.scale, ctx.reach), None, None
+        q, k, v, out, *lse = ctx.saved_tensors
+        return *backward(q, k, v, out, Lse(*lse), d_out, ctx.scale, ctx.reach), None, None
 
 
 def attention(
@@ -71,7 +72,9 @@ def attention(
 
     k and v may have fewer heads than q, and another length. A causal mask aligns bottom-right: the
     last query sees every key. A query that sees no key gives zeros. `scale` defaults to 1/√dim.
+    Under `torch.autocast` the inputs are cast to its type.
     """
+    q, k, v = map(autocast, (q, k, v))
     _check(q, k, v, causal)
     scale = checked_scale(scale, q.shape[3])
     # The kernel scales a score after masking it and after taking the maximum, so it needs a

@@ -32,19 +32,19 @@ def tile_width(dim: int) -> int:
 
 
 def suits_tma(x: torch.Tensor) -> bool:
-    # The TMA engine copies a whole tile into shared memory for one instruction, and Hopper's
-    # Tensor Cores read it from there, so the threads never touch it. Rows must align to 16 bytes.
-    # Where tiles pass through registers anyway (float32, the RTX 50 series), TMA makes them spill.
+    # The TMA engine copies a whole tile into shared memory for one instruction, so the threads
+    # spend no registers on addresses. Rows must align to 16 bytes. float32 gains nothing: without
+    # Tensor Cores its tiles pass through registers anyway, and TMA makes them spill.
     steps = [stride * x.itemsize for stride in x.stride()[:3]]
     aligned = x.data_ptr() % 16 == 0 and all(0 < step < 2**40 and step % 16 == 0 for step in steps)
-    return aligned and x.stride(3) == 1 and x.itemsize == 2 and card_of(x).capability == (9, 0)
+    return aligned and x.stride(3) == 1 and x.itemsize == 2 and card_of(x).uses_tma
 
 
-def tiled(x: torch.Tensor, rows: int) -> TensorDescriptor | Strided:
-    """Describe `x` to a kernel that takes it `rows` rows at a time."""
+def tiled(x: torch.Tensor, rows: int, tma: bool) -> TensorDescriptor | Strided:
+    """Describe `x` to a kernel that takes it `rows` rows at a time, by TMA if it may and can."""
     if x.stride(3) != 1:
         x = x.clone(memory_format=torch.contiguous_format)  # rows are read in wide, unbroken runs
-    if suits_tma(x):
+    if tma and suits_tma(x):
         return TensorDescriptor.from_tensor(x, [1, 1, rows, tile_width(x.shape[3])])
     return Strided(x, *x.shape[2:], *x.stride()[:3])
 

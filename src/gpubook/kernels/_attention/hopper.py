@@ -1,4 +1,4 @@
-"""Attention's forward pass for the H100 and H200, with each warp given a job of its own.
+"""Attention's forward pass for the H100 and H200, with each warp given a role of its own.
 
 It is written in Gluon, Triton's lower-level language, and follows FlashAttention-3 (Shah et al.,
 2024). Three producer warps fetch queries, keys and values into rings. Two consumers, of four warps
@@ -21,16 +21,17 @@ from triton.experimental.gluon.language.nvidia.hopper import (
 from triton.experimental.gluon.nvidia.hopper import TensorDescriptor
 
 from ..card import card_of
-from ..types import Block, Descriptor, Float, Int, Pointer
+from ..types import Block, Descriptor, Float, Int
+from .gluon_names import barrier, tma_store
 from .pipeline import Ring, SharedTile, new_ring, release, take
-from .plan import LOG2_E, per_query_start
-from .scheduler import KEYS, QUERIES, ROWS, Work, job, load_keys, load_queries, rounds
+from .plan import LOG2_E, Lse, per_query_start
+from .scheduler import KEYS, QUERIES, ROWS, Work, load_keys, load_queries, rounds, work_tile
 
 
 class Ideas(NamedTuple):
     """Switches for the page that times each idea. The defaults are the fastest."""
 
-    persistent: bool = True  # one program an SM, which loads its next job during this one
+    persistent: bool = True  # one program an SM, which loads its next tile during this one
     q_in_registers: bool = True  # or else each product reads the queries from shared memory
     ping_pong: bool = False  # make the consumers take strict turns at the Tensor Cores
     overlap: bool = False  # compute a softmax while the same consumer's product still runs
@@ -65,9 +66,9 @@ def _online_softmax(
     scores: Block, top: Block, total: Block, scale: Float
 ) -> tuple[Block, Block, Block, Block]:
     """As in the portable kernel. Gluon has its own reductions, which know about layouts."""
-    new_top = gl.maximum(top, gl.max(scores, axis=1) * scale)
-    shrink = gl.exp2(top - new_top)
-    weights = gl.exp2(scores * scale - new_top[:, None])
+    new_top = gl.maximum(top, gl.max(scores, axis=1))
+    shrink = gl.exp2((top - new_top) * scale)
+    weights = gl.exp2((scores - new_top[:, None]) * scale)
     return weights, shrink, new_top, total * shrink + gl.sum(weights, axis=1)
 
 
@@ -87,26 +88,26 @@ def _pass_turn(ME: gl.constexpr, PING_PONG: gl.constexpr) -> None:
 def _store(
     Out: Descriptor, staging: SharedTile, batch: Int, head: Int, first: Int, out: Block
 ) -> None:
-    """Hand the result to TMA, which writes it while the next job starts."""
-    tma.store_wait(0)  # the job before has left the staging tile
-    gl.thread_barrier()
+    """Hand the result to TMA, which writes it while the next work tile starts."""
+    tma.store_wait(0)  # the result before has left the staging tile
+    barrier()
     staging.reshape([ROWS, _DIM]).store(out.to(Out.dtype))
     fence_async_shared()
-    gl.thread_barrier()
-    tma.async_copy_shared_to_global(Out, [batch, head, first, 0], staging)
+    barrier()
+    tma_store(Out, [batch, head, first, 0], staging)
 
 
 @gluon.jit
 def _consume(
     queries: Ring, keys: Ring, values: Ring, Out: Descriptor, staging: SharedTile,
-    lse: Pointer, scale: Float, work: Work, ME: gl.constexpr,
+    lse: Lse, scale: Float, work: Work, ME: gl.constexpr,
     Q_IN_REGISTERS: gl.constexpr, PING_PONG: gl.constexpr, OVERLAP: gl.constexpr,
 ) -> None:  # fmt: skip
     """Consumer 0 or 1. Its product with the values runs one step behind that with the keys."""
     _pass_turn(ME, PING_PONG and ME == 1)  # consumer 0 goes first
-    count = 0  # tiles of keys so far, in all jobs
+    count = 0  # tiles of keys so far, in all rounds
     for round in range(rounds(work)):
-        batch, head, first, steps = job(work, round)
+        batch, head, first, steps = work_tile(work, round)
         first += ME * ROWS
         rows = first + gl.arange(0, ROWS, _PER_ROW)
         seen = gl.minimum(rows + work.reach + 1, work.k_length)
@@ -160,7 +161,8 @@ def _consume(
         new_acc = warpgroup_mma(weights, take(values, count - 1), acc, is_async=True)
         total = gl.where(total == 0, 1.0, total)  # a query that sees no key gives zeros, not 0/0
         offsets = per_query_start(batch, head, work.heads, work.q_length) + rows
-        gl.store(lse + offsets, top + gl.log2(total))
+        gl.store(lse.top + offsets, top)
+        gl.store(lse.log_total + offsets, gl.log2(total))
         acc, weights = warpgroup_mma_wait(0, [new_acc, weights])
         release(values, count - 1)
         _store(Out, staging, batch, head, first, acc * (1 / total)[:, None])
@@ -169,7 +171,7 @@ def _consume(
 
 @gluon.jit(do_not_specialize=Work._fields)
 def _hopper_attention_kernel(
-    Q: Descriptor, K: Descriptor, V: Descriptor, Out: Descriptor, lse: Pointer, scale: Float,
+    Q: Descriptor, K: Descriptor, V: Descriptor, Out: Descriptor, lse: Lse, scale: Float,
     shares: Int, paired: Int, heads: Int, group: Int, q_length: Int, k_length: Int, reach: Int,
     Q_IN_REGISTERS: gl.constexpr, PING_PONG: gl.constexpr, OVERLAP: gl.constexpr,
 ) -> None:  # fmt: skip
@@ -196,14 +198,14 @@ def _hopper_attention_kernel(
 
 
 def launch(
-    q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, out: torch.Tensor, lse: torch.Tensor,
+    q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, out: torch.Tensor, lse: Lse,
     scale: float, reach: int, ideas: Ideas = _FASTEST,
 ) -> None:  # fmt: skip
-    """Fill `out` and `lse`, for tensors that `_attention.suits_hopper` accepts."""
+    """Fill `out` and `lse`, for tensors that `function.suits_hopper` accepts."""
     batch, heads, q_length, _ = q.shape
     _, kv_heads, k_length, _ = k.shape
     tiles, sms = triton.cdiv(q_length, QUERIES.value), card_of(q).sms
-    # Pairs pay when jobs differ much in cost, and a program would get more than one anyway.
+    # Pairs pay when tiles differ much in cost, and a program would get more than one anyway.
     uneven = tiles > 1 and reach < k_length // 2
     paired = int(ideas.persistent and uneven and batch * heads * tiles > sms)
     shares = batch * heads * triton.cdiv(tiles, 1 << paired)

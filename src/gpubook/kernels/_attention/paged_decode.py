@@ -11,6 +11,8 @@ import torch
 import triton
 import triton.language as tl
 
+from gpubook.machine.architectures import Feature
+
 from ..card import card_of
 from ..inputs import INTERPRETED
 from ..types import Block, Float, Int, Pointer
@@ -86,7 +88,7 @@ def _decode_kernel(
     V_SCALE_STRIDES: tl.constexpr, KV_HEADS: tl.constexpr, GROUP: tl.constexpr, PAGE: tl.constexpr,
     DIM: tl.constexpr, HEADS: tl.constexpr, TOKENS: tl.constexpr, WIDTH: tl.constexpr,
 ) -> None:  # fmt: skip
-    """Attend over one split. Writes (batch, heads, splits, dim) outputs and their log₂ totals."""
+    """Attend over one split. Writes (batch, heads, splits, dim) outputs and their LSE."""
     # KV heads vary fastest, since they lie side by side in a page.
     program = tl.program_id(0)
     kv_head, split = program % KV_HEADS, program // KV_HEADS % splits
@@ -138,7 +140,9 @@ def _decode_kernel(
     out = tl.where(bad, float("nan"), out / total[:, None])
     rows = rows * splits + split
     tl.store(partials + rows[:, None] * DIM + columns[None, :], out, mask=inside)
-    tl.store(lse + rows, top + tl.log2(total), mask=members < GROUP)
+    # In two parts, since a huge `top` would swallow the logarithm of `total`.
+    tl.store(lse + 2 * rows, top, mask=members < GROUP)
+    tl.store(lse + 2 * rows + 1, total, mask=members < GROUP)
 
 
 @triton.jit(do_not_specialize=["splits"])
@@ -152,8 +156,8 @@ def _merge_kernel(
     parts, real = row * splits + tl.arange(0, SPLITS), tl.arange(0, SPLITS) < splits
     inside = real[:, None] & (columns < DIM)[None, :]
     partial = tl.load(partials + parts[:, None] * DIM + columns[None, :], mask=inside, other=0.0)
-    row_lse = tl.load(lse + parts, mask=real, other=-float("inf"))
-    share = tl.exp2(row_lse - tl.max(row_lse, axis=0))
+    top = tl.load(lse + 2 * parts, mask=real, other=-float("inf"))
+    share = tl.exp2(top - tl.max(top, axis=0)) * tl.load(lse + 2 * parts + 1, mask=real, other=0.0)
     merged = tl.sum(partial * share[:, None], axis=0) / tl.sum(share, axis=0)
     tl.store(out + row * DIM + columns, merged, mask=columns < DIM)
 
@@ -167,7 +171,7 @@ class _Plan(NamedTuple):
 
 def _plan_for(q: torch.Tensor, k_pages: torch.Tensor) -> _Plan:
     card, dim = card_of(q), q.shape[2]
-    if q.dtype == torch.float32 or card.capability < (8, 0):  # no Tensor Cores
+    if q.dtype == torch.float32 or not card.has(Feature.BFLOAT16):  # no Tensor Cores
         return _Plan(32 if dim <= 128 else 16, 4, 1, 4)
     # From a sweep on an H200. A 16-bit cache is bound by memory. An 8-bit one is bound by the
     # instructions that widen it, and programs of one warp spend the fewest on anything else.
@@ -211,7 +215,7 @@ def paged_decode(
     to_fill_gpu = plan.programs_per_sm * card_of(q).sms // (batch * kv_heads)
     splits = max(1, min(to_fill_gpu, triton.cdiv(width * page_size, plan.tokens), _MAX_SPLITS))
     partials = q.new_empty(batch, heads, splits, dim, dtype=torch.float32) if splits > 1 else out
-    lse = q.new_empty(batch, heads, splits, dtype=torch.float32)
+    lse = q.new_empty(batch, heads, splits, 2, dtype=torch.float32)
     tile_width = max(16, triton.next_power_of_2(dim))
     tile_heads = min(16, max(4, triton.next_power_of_2(group)))
     cache = (k_pages, v_pages, k_scales, v_scales)

@@ -1,10 +1,13 @@
 """How attention's kernels cut up their work: the tile sizes, and which program takes which tile."""
 
+from functools import partial
 from typing import NamedTuple
 
 import torch
 import triton
 import triton.language as tl
+
+from gpubook.machine.architectures import Feature
 
 from ..card import card_of
 from ..inputs import INTERPRETED
@@ -25,6 +28,7 @@ class Tiles(NamedTuple):
     keys: int
     warps: int
     stages: int  # how many tiles the loop keeps in shared memory, in use or on their way
+    tma: bool = True  # on a card that has it, for tensors that suit it
 
 
 class Plan(NamedTuple):
@@ -39,6 +43,9 @@ class Plan(NamedTuple):
     one_loop: bool = False
 
 
+# Where the Tensor Cores read their tiles from registers, TMA makes the larger kernels spill.
+_by_pointers = partial(Tiles, tma=False)
+
 # By the widest head that each plan serves. Hopper's come from a sweep on an H200. The others are
 # chosen to fit 99 KiB of shared memory, and to spill few registers or none.
 _HOPPER = {
@@ -46,10 +53,15 @@ _HOPPER = {
     128: Plan(Tiles(128, 64, 4, 2), Tiles(128, 64, 8, 4), Tiles(64, 64, 4, 2), one_loop=True),
     256: Plan(Tiles(128, 64, 8, 2), Tiles(128, 32, 8, 2), Tiles(64, 64, 8, 2)),
 }
-_PORTABLE = {
+_B200 = {
     64: Plan(Tiles(128, 64, 4, 3), Tiles(64, 64, 4, 3), Tiles(32, 64, 4, 3)),
     128: Plan(Tiles(128, 64, 8, 2), Tiles(128, 32, 8, 2), Tiles(32, 128, 8, 2)),
-    256: Plan(Tiles(32, 32, 4, 2), Tiles(32, 32, 4, 2), Tiles(16, 32, 4, 2)),
+    256: Plan(Tiles(32, 32, 4, 2), _by_pointers(32, 32, 4, 2), _by_pointers(16, 32, 4, 2)),
+}
+_PORTABLE = {
+    64: Plan(Tiles(128, 64, 4, 3), _by_pointers(64, 64, 4, 3), _by_pointers(32, 64, 4, 3)),
+    128: Plan(Tiles(128, 64, 8, 2), _by_pointers(128, 32, 8, 2), _by_pointers(32, 128, 8, 2)),
+    256: Plan(_by_pointers(32, 32, 4, 2), _by_pointers(32, 32, 4, 2), _by_pointers(16, 32, 4, 2)),
 }
 # For float32, and for cards before Ampere, tl.dot is ordinary multiplies and adds, on operands
 # that must sit in registers.
@@ -60,12 +72,14 @@ _NO_TENSOR_CORES = {
 
 
 def plan_for(q: torch.Tensor) -> Plan:
-    capability = card_of(q).capability
+    card = card_of(q)
     # The interpreter has no registers to run out of, and takes its time over every small tile.
-    if (q.dtype == torch.float32 and not INTERPRETED) or capability < (8, 0):
+    if (q.dtype == torch.float32 and not INTERPRETED) or not card.has(Feature.BFLOAT16):
         plans = _NO_TENSOR_CORES
+    elif card.has(Feature.WGMMA):
+        plans = _HOPPER
     else:
-        plans = _HOPPER if capability == (9, 0) else _PORTABLE
+        plans = _B200 if card.has(Feature.TCGEN05) else _PORTABLE
     return next(plan for widest, plan in plans.items() if q.shape[3] <= widest)
 
 
@@ -98,6 +112,17 @@ def per_query(q: torch.Tensor) -> torch.Tensor:
     batch, heads, length, _ = q.shape
     padded = triton.cdiv(length, _MOST_QUERIES.value) * _MOST_QUERIES.value
     return q.new_empty(batch, heads, padded, dtype=torch.float32)
+
+
+class Lse(NamedTuple):
+    """Each query's log-sum-exp, in two parts: a huge `top` would swallow what is added to it."""
+
+    top: torch.Tensor  # the largest score, before scaling
+    log_total: torch.Tensor  # log₂ of the sum of the weights, the largest of which is 1
+
+
+def new_lse(q: torch.Tensor) -> Lse:
+    return Lse(per_query(q), per_query(q))
 
 
 @triton.jit

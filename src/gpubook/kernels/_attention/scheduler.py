@@ -1,7 +1,7 @@
-"""Which tiles of queries each program of Hopper's attention takes, and the warps that fetch them.
+"""The tile scheduler of Hopper's attention, and the warps that fetch what it hands out.
 
-A job is a tile of queries. A program stays on its SM and does one job a round. Its loading warps
-and its computing warps each work the list out for themselves.
+A work tile is 128 queries of one head. A program stays on its SM and does one a round. Its loading
+warps and its computing warps each work the list out for themselves.
 """
 
 from typing import NamedTuple
@@ -20,7 +20,7 @@ KEYS = gl.constexpr(128)
 class Work(NamedTuple):
     """The whole call. Query i sees keys 0 to i + reach."""
 
-    shares: Int  # what the programs deal out: single jobs, or pairs of them
+    shares: Int  # what the programs deal out: single work tiles, or pairs of them
     paired: Int  # 1 or 0
     heads: Int
     group: Int  # query heads to a KV head
@@ -35,7 +35,7 @@ def rounds(work: Work) -> Int:
 
 
 @gluon.jit
-def job(work: Work, round: Int) -> tuple[Int, Int, Int, Int]:
+def work_tile(work: Work, round: Int) -> tuple[Int, Int, Int, Int]:
     """The batch entry, the head, the first query, and the number of tiles of keys to visit.
 
     The heads of a group are neighbours in the list, so they run side by side and find each other's
@@ -49,16 +49,16 @@ def job(work: Work, round: Int) -> tuple[Int, Int, Int, Int]:
     if round & work.paired == 0:
         tile = (per_head << work.paired) - 1 - tile
     first = tile * QUERIES
-    # Every job takes a step, even one that sees no key or only makes up an odd number of tiles.
+    # Every tile takes a step, even one that sees no key or only makes up an odd number of tiles.
     steps = gl.cdiv(gl.maximum(gl.minimum(first + QUERIES + work.reach, work.k_length), 1), KEYS)
     return head // work.heads, head % work.heads, first, steps if first < work.q_length else 1
 
 
 @gluon.jit
 def load_queries(Q: Descriptor, ring: Ring, work: Work) -> None:
-    """Half of each job's queries for each consumer."""
+    """Half of each work tile's queries for each consumer."""
     for round in range(rounds(work)):
-        batch, head, first, _ = job(work, round)
+        batch, head, first, _ = work_tile(work, round)
         fill(ring, 2 * round, Q, batch, head, first)
         fill(ring, 2 * round + 1, Q, batch, head, first + ROWS)
 
@@ -68,7 +68,7 @@ def load_keys(X: Descriptor, ring: Ring, work: Work) -> None:
     """Keys or values, last tile first: those that need a mask then come at the start."""
     count = 0
     for round in range(rounds(work)):
-        batch, head, _, steps = job(work, round)
+        batch, head, _, steps = work_tile(work, round)
         for step in range(steps):
             fill(ring, count + step, X, batch, head // work.group, (steps - 1 - step) * KEYS)
         count += steps

@@ -63,7 +63,7 @@ def _absorb(
 @triton.jit(do_not_specialize_on_alignment=["arrivals"])
 def attention_kernel(
     queries: Pointer, keys: Pointer, values: Pointer, page_table: Pointer, positions: Pointer,
-    partials: Pointer, log_totals: Pointer, arrivals: Pointer, out: Pointer,
+    partials: Pointer, lse: Pointer, arrivals: Pointer, out: Pointer,
     GROUP: tl.constexpr, KV_HEADS: tl.constexpr, PAGE: tl.constexpr, DIM: tl.constexpr,
     WIDTH: tl.constexpr, TOKENS: tl.constexpr, SPLITS: tl.constexpr, PDL: tl.constexpr,
 ) -> None:  # fmt: skip
@@ -98,27 +98,30 @@ def attention_kernel(
         tl.store(out + head * DIM + columns, mixed / total, columns < DIM)
     else:
         tl.store(partials + (head * SPLITS + split) * WIDTH + columns, mixed / total)
-        tl.store(log_totals + head * SPLITS + split, top + tl.log(total))
+        # In two parts, since a huge `top` would swallow the logarithm of `total`.
+        tl.store(lse + 2 * (head * SPLITS + split), top)
+        tl.store(lse + 2 * (head * SPLITS + split) + 1, total)
         # One thread counts this program in, so first all its threads must have stored. "acq_rel"
         # then makes those stores visible to the program that finds itself last.
         tl.debug_barrier()
         if tl.atomic_add(arrivals + head, 1, sem="acq_rel") == splits - 1:
-            merged = _merge(partials, log_totals, head, splits, SPLITS, WIDTH)
+            merged = _merge(partials, lse, head, splits, SPLITS, WIDTH)
             tl.store(out + head * DIM + columns, merged, columns < DIM)
 
 
 @triton.jit
 def _merge(
-    partials: Pointer, log_totals: Pointer, head: Int, splits: Int,
+    partials: Pointer, lse: Pointer, head: Int, splits: Int,
     SPLITS: tl.constexpr, WIDTH: tl.constexpr,
 ) -> Block:  # fmt: skip
     """Average a head's splits. ".cg" reads from L2, where other SMs' stores are, and not L1."""
     split = tl.arange(0, triton.next_power_of_2(SPLITS))[:, None]
     row, real = head * SPLITS + split, split < splits
-    log_total = tl.load(log_totals + row, real, other=-float("inf"), cache_modifier=".cg")
+    top = tl.load(lse + 2 * row, real, other=-float("inf"), cache_modifier=".cg")
+    total = tl.load(lse + 2 * row + 1, real, other=0.0, cache_modifier=".cg")
     place = partials + row * WIDTH + tl.arange(0, WIDTH)[None, :]
     partial = tl.load(place, real, other=0.0, cache_modifier=".cg")
-    share = tl.exp(log_total - tl.max(log_total))
+    share = tl.exp(top - tl.max(top)) * total
     return tl.sum(partial * share, 0, keep_dims=True) / tl.sum(share)
 
 
@@ -129,10 +132,10 @@ def attend(
     (_, heads, dim), (_, kv_heads, page_size, _) = q.shape, keys.shape
     plan, width = plan_for(dim, q.dtype), triton.next_power_of_2(dim)
     partials = q.new_empty(heads, plan.splits, width, dtype=torch.float32)
-    log_totals = q.new_empty(heads, plan.splits, dtype=torch.float32)
+    lse = q.new_empty(heads, plan.splits, 2, dtype=torch.float32)
     out = torch.empty_like(q)
     attention_kernel[heads, plan.splits](
-        q, keys, values, batch.page_table, batch.positions, partials, log_totals, arrivals, out,
+        q, keys, values, batch.page_table, batch.positions, partials, lse, arrivals, out,
         GROUP=heads // kv_heads, KV_HEADS=kv_heads, PAGE=page_size, DIM=dim, WIDTH=width,
         TOKENS=plan.tokens, SPLITS=plan.splits,
         num_warps=plan.warps, num_stages=1, maxnreg=plan.registers, **overlapped(pdl, q),

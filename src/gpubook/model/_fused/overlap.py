@@ -15,6 +15,7 @@ from triton.language.extra.cuda import gdc_launch_dependents, gdc_wait
 
 from gpubook.kernels.card import card_of
 from gpubook.kernels.inputs import INTERPRETED
+from gpubook.machine.architectures import Feature
 
 
 @triton.jit
@@ -33,5 +34,5 @@ def wait_for_inputs(PDL: tl.constexpr) -> None:
 
 def overlapped(pdl: bool, beside: torch.Tensor) -> dict[str, bool]:
     """The launch options that switch PDL on, if it is wanted and the card has it."""
-    pdl = pdl and not INTERPRETED and card_of(beside).capability >= (9, 0)
+    pdl = pdl and not INTERPRETED and card_of(beside).has(Feature.PDL)
     return {"PDL": pdl, "launch_pdl": pdl}
