@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from gpubook import machine
 from gpubook.graphs.quiet import hide_compiler_warnings
-from gpubook.machine.needs import declared_needs
-from gpubook.notes import Note
+from gpubook.running.skips import honour_needs
 
 if TYPE_CHECKING:
     import torch
@@ -49,8 +48,7 @@ def setup() -> Here:
     hide_compiler_warnings()
     shell = get_ipython()
     if shell is not None:
-        if _skip_unmet not in shell.input_transformers_cleanup:
-            shell.input_transformers_cleanup.append(_skip_unmet)
+        honour_needs(shell)
         if find_spec("matplotlib"):
             from gpubook.figures.plot_style import use_in
 
@@ -58,18 +56,3 @@ def setup() -> Here:
     found = machine.gpus()
     on_gpu = bool(found) and not machine.interpreting()
     return Here(found[0] if found else None, "cuda" if on_gpu else "cpu")
-
-
-def _skip_unmet(lines: list[str]) -> list[str]:
-    """Replace a cell whose first line names something missing by a note that says so.
-
-    A comment does this job, rather than a cell magic, so that the cell stays plain Python: it can
-    be linted, highlighted, pasted into a script and read by `triton.jit`.
-    """
-    lacks = machine.missing(*declared_needs(lines[0])) if lines else []
-    return [f"__import__('gpubook._page')._page._show_skip({lacks!r})\n"] if lacks else lines
-
-
-def _show_skip(lacks: list[str]) -> None:
-    text = f"Skipped: this cell needs {' and '.join(lacks)}. The rest of the page goes on."
-    Note(text, "gpubook-skip", {"kind": "skip", "missing": lacks}).show()

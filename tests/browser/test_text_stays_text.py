@@ -10,8 +10,9 @@ import yaml
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 from playwright.sync_api import expect
 
-from gpubook.publish._fingerprint import code_hash, output_hash
+from gpubook.publish._fingerprint import code_hash
 from gpubook.publish._stamp import FORMAT, Stamp
+from gpubook.recorded import output_hash
 
 pytestmark = pytest.mark.slow
 

@@ -58,10 +58,17 @@ def grade(name: str, answer: Any, *, solution: bool = False) -> None:
         return replace(verdict, paragraphs=paragraphs).bundle()
 
     metadata = {"gpubook": {"kind": "verdict", "exercise": name, "state": verdict.state}}
-    output = display(shown(verdict), raw=True, metadata=metadata, display_id=bool(speed) or None)
-    if speed:
-        if solution and (reader := entrants.get("yours")):
+    if solution:
+        output = None
+        mark = {"gpubook": {"kind": "solution", "exercise": name}}
+        display(verdict.solution_bundle(speed), raw=True, metadata=mark)
+        if speed and (reader := entrants.get("yours")):
             reader.output.update(shown(reader.verdict), raw=True, metadata=metadata)
+    else:
+        output = display(
+            shown(verdict), raw=True, metadata=metadata, display_id=bool(speed) or None
+        )
+    if speed:
         entrants[who] = _Entrant(answer, verdict, output)
 
 

@@ -27,7 +27,6 @@ class Prediction(Exercise):
         if getattr(answer, "ndim", None) in (0, 1):
             answer = answer.tolist()
         if self._same(answer, value):
-            # A solution's output shows while its code is folded, so the value is not repeated.
             return Verdict("passed", ("That is right.",))
         if _form(answer) != _form(value):
             raise Mistake(f"The answer should be {_form(value)}, and `{answer!r:.80}` is not.")

@@ -133,10 +133,13 @@ def show_source(obj: Any, *, between: tuple[str, str] | None = None) -> None:
     """
     from IPython.display import display
 
+    metadata = {}
     if text := _cuda_text(obj):
         language = "cpp"
     elif target := obj if inspect.isclass(obj) else python_function(obj):
         language, text = "python", inspect.getsource(target)
+        # A recording that shows a module's source goes stale even if only a comment changes.
+        metadata["gpubook"] = {"kind": "source", "module": target.__module__}
     else:
         raise TypeError(
             f"show_source takes a function, a class or a kernel, not {type(obj).__name__}. "
@@ -144,4 +147,5 @@ def show_source(obj: Any, *, between: tuple[str, str] | None = None) -> None:
         )
     text = textwrap.dedent(_excerpt(text, *between) if between else text).strip("\n")
     # As Markdown, each front end highlights it in its own light or dark theme.
-    display({"text/markdown": f"````{language}\n{text}\n````", "text/plain": text}, raw=True)
+    shown = {"text/markdown": f"````{language}\n{text}\n````", "text/plain": text}
+    display(shown, raw=True, metadata=metadata)

@@ -50,6 +50,17 @@ class Verdict:
         box = f'<div class="gpubook-verdict gpubook-{self.state}" style="{style}">{body}</div>'
         return {"text/html": box + self.picture, "text/plain": self.text}
 
+    def solution_bundle(self, speed: str) -> dict[str, Any]:
+        """The same for the book's own answer: folded and grey, so that it is nobody's pass."""
+        title = "What the check says of the book's solution"
+        body = "".join(f"<p>{_markup(paragraph)}</p>" for paragraph in self.paragraphs)
+        fold = f"<details><summary>{title}</summary>{body}{self.picture}</details>"
+        timed = f"<p>{_markup(speed)}</p>" if speed else ""
+        return {
+            "text/html": f'<div class="gpubook-solution-check">{fold}{timed}</div>',
+            "text/plain": f"The book's solution was checked. {speed}".strip(),
+        }
+
 
 def _markup(paragraph: str) -> str:
     return re.sub(r"`([^`]+)`", r"<code>\1</code>", html.escape(paragraph))

@@ -8,7 +8,7 @@ from gpubook.machine._interpreter import (
     prepare_triton,
     use_interpreter,
 )
-from gpubook.machine._versions import is_older, require_recent, require_recent_for_models, versions
+from gpubook.machine._versions import is_older, require_recent, versions
 from gpubook.machine.needs import missing
 
 __all__ = [
@@ -22,7 +22,6 @@ __all__ = [
     "missing",
     "prepare_triton",
     "require_recent",
-    "require_recent_for_models",
     "use_interpreter",
     "versions",
 ]

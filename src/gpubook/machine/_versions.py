@@ -31,7 +31,6 @@ LEAST = {
     "transformers": "5.0",
     "pillow": "10",
 }
-_FOR_MODELS = ("safetensors", "tokenizers", "huggingface_hub", "transformers", "pillow")
 
 
 def versions() -> dict[str, str]:
@@ -59,15 +58,15 @@ def release(version: str) -> tuple[int, ...]:
     return (*map(int, numbers), 0, 0, 0)[:3]
 
 
-def too_old(*names: str) -> list[str]:
+def _too_old(*names: str) -> list[str]:
     """Return those of the distributions, by default all of `LEAST`, that are older than it says."""
     return [name for name in names or LEAST if is_older(name, LEAST[name])]
 
 
-def upgrade_advice(old: list[str]) -> str:
+def _upgrade_advice(old: list[str]) -> str:
     """Say in one message what is too old, and give one command that mends all that is."""
     found = ", ".join(f"{name} {metadata.version(name)} (it needs {LEAST[name]})" for name in old)
-    wanted = " ".join(f'"{name}>={LEAST[name]}"' for name in too_old())
+    wanted = " ".join(f'"{name}>={LEAST[name]}"' for name in _too_old())
     return (
         f"Too old for this book: {found}. Run `pip install {wanted}` (in a notebook, "
         "`%pip install …`), and restart Python."
@@ -75,10 +74,6 @@ def upgrade_advice(old: list[str]) -> str:
 
 
 def require_recent(*names: str) -> None:
-    """Raise `ImportError` if one of these is too old. By default, all that every page may use."""
-    if old := too_old(*(names or (name for name in LEAST if name not in _FOR_MODELS))):
-        raise ImportError(upgrade_advice(old))
-
-
-def require_recent_for_models() -> None:
-    require_recent("torch", *_FOR_MODELS)
+    """Raise `ImportError` if one of these is too old. By default, any of `LEAST`."""
+    if old := _too_old(*names):
+        raise ImportError(_upgrade_advice(old))

@@ -1,6 +1,5 @@
 """The things that a cell or a test can say it needs, and whether this computer has them."""
 
-import os
 import platform
 import re
 import shutil
@@ -9,8 +8,9 @@ from importlib.util import find_spec
 from operator import or_
 
 from gpubook.machine._hardware import gpus
+from gpubook.machine._hub import is_cached, why_no_download
 from gpubook.machine._interpreter import interpreting
-from gpubook.machine._versions import versions
+from gpubook.machine._versions import release, versions
 from gpubook.machine.architectures import Feature
 
 # need: (module, its name in a message)
@@ -38,11 +38,11 @@ _CHIPS = {
 _PROGRAMS = {"nvcc": "the CUDA compiler, nvcc", "ncu": "Nsight Compute, ncu"}
 _KNOWN = sorted({*_LIBRARIES, *_CHIPS, *_PROGRAMS, "download"})
 _A_GPU = "an NVIDIA GPU"
-_DECLARATION = re.compile(r"[ \t]*#\s*needs:(.*)")
+_DECLARATION = re.compile(r"(?:# Solution\r?\n)?[ \t]*#[ \t]*needs:(.*)")
 
 
 def declared_needs(source: str) -> list[str]:
-    """Return what the `# needs:` comment on a cell's first line names."""
+    """Return what the `# needs:` comment on a cell's first line, or under `# Solution`, names."""
     declared = _DECLARATION.match(source)
     return declared[1].replace(",", " ").split() if declared else []
 
@@ -73,8 +73,10 @@ def _lack(need: str) -> str | None:
         return f"{memory[1]} GB of GPU memory" if too_small else None
     if backend := re.fullmatch(r"cudnn=(\d+\.\d+)", need):
         return _lack("cudnn") or _older_cudnn(backend[1])
+    if model := re.fullmatch(r"download=(\S+)", need):
+        return None if is_cached(model[1]) else why_no_download(f"a download of {model[1]}")
     if need not in _KNOWN:
-        choices = ", ".join([*_KNOWN, "memory=12GB", "cudnn=9.12"])
+        choices = ", ".join([*_KNOWN, "memory=12GB", "cudnn=9.12", "download=OWNER/MODEL"])
         raise ValueError(f"Unknown need {need!r}. Choose from {choices}.")
     if need in _CHIPS:
         features, words = _CHIPS[need]
@@ -88,12 +90,10 @@ def _lack(need: str) -> str | None:
         return f"{name} (which runs only on Linux)" if cannot_install else name
     if need in _PROGRAMS and not shutil.which(need):
         return _PROGRAMS[need]
-    if need == "download" and os.environ.get("HF_HUB_OFFLINE", "0") not in ("", "0"):
-        return "a download (HF_HUB_OFFLINE is set)"
-    return None
+    return why_no_download("a download") if need == "download" else None
 
 
 def _older_cudnn(least: str) -> str | None:
     installed = versions().get("cudnn", least)  # one that pip did not install is given a try
-    have, want = ([int(part) for part in text.split(".")[:2]] for text in (installed, least))
-    return f"cuDNN {least} or newer (this is {installed})" if have < want else None
+    is_old = release(installed) < release(least)
+    return f"cuDNN {least} or newer (this is {installed})" if is_old else None

@@ -9,6 +9,8 @@ from typing import Any
 import torch
 from safetensors import SafetensorError, safe_open
 
+from gpubook import machine
+
 DEFAULT = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _WHOLE, _INDEX = "model.safetensors", "model.safetensors.index.json"
 
@@ -109,6 +111,7 @@ def _open(path: Path) -> Any:
 
 
 def _from_hub(repository: str, names: tuple[str, ...]) -> Path | None:
+    machine.require_recent("huggingface_hub")
     import huggingface_hub as hub
     from huggingface_hub import errors
 

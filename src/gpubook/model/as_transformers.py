@@ -4,6 +4,8 @@ from typing import Any
 
 import torch
 
+from gpubook import machine
+
 from ._config import to_json
 from ._weights import Model, parts_of_layer
 from .plain import dense
@@ -11,6 +13,7 @@ from .plain import dense
 
 def to_transformers(model: Model, dtype: torch.dtype | None = None) -> Any:
     """Return a `LlamaForCausalLM` that shares the model's memory, unless the types differ."""
+    machine.require_recent("transformers")  # older ones ignore the settings of RoPE
     import transformers
 
     dtype = dtype or model.dtype

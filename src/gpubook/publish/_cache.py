@@ -11,11 +11,12 @@ from nbformat import NotebookNode
 
 from gpubook import machine
 from gpubook.publish._execute import execute
-from gpubook.publish._fingerprint import cell_code, digest
-from gpubook.publish._notebook import result_cells
+from gpubook.publish._fingerprint import cell_hash
+from gpubook.publish._notebook import needs_of, result_cells
 from gpubook.publish._recording import Recording, merge, recording_from_json, recording_to_json
 from gpubook.publish.book import Book
-from gpubook.publish.messages import say, warn
+from gpubook.publish.messages import BookError, say, warn
+from gpubook.recorded import digest, plain
 
 _MOST_ENTRIES = 300
 
@@ -24,7 +25,10 @@ def run_page(
     book: Book, page: str, notebook: NotebookNode, *, force: bool, deadline: float = math.inf
 ) -> tuple[Recording, bool]:
     """The page's recording on this machine, and whether it had to be executed."""
-    key = _key(page, notebook)
+    try:
+        key = _key(page, notebook)
+    except (ValueError, ImportError) as error:  # an unknown need, or a library that is too old
+        raise BookError(f"{page}: {error}") from error
     if not force and (recording := _load(book, page, notebook, key)):
         say(f"    cached ({recording.seconds:.1f} s when it ran)")
         return recording, False
@@ -36,10 +40,11 @@ def run_page(
 
 def _key(page: str, notebook: NotebookNode) -> NotebookNode:
     """jupyter-cache looks a notebook up by its code and kernelspec, so the machine goes there."""
-    lacks = machine.missing("gpu", "nvcc", "ncu", "download")  # these decide which cells skip
+    sources = [plain(cell.source) for cell in result_cells(notebook)]
+    lacks = machine.missing("gpu", *needs_of(notebook))  # these decide which cells skip
     where = [machine.describe(), machine.versions(), lacks, os.environ.get("TRITON_INTERPRET")]
     return nbformat.v4.new_notebook(
-        cells=[nbformat.v4.new_code_cell(cell_code(cell)) for cell in result_cells(notebook)],
+        cells=[nbformat.v4.new_code_cell(cell_hash(source)) for source in sources],
         metadata={"kernelspec": {"name": "python3", "display_name": digest([page, where])}},
     )
 
@@ -49,7 +54,7 @@ def _load(book: Book, page: str, notebook: NotebookNode, key: NotebookNode) -> R
     try:
         entry = cache.get_cache_bundle(cache.match_cache_notebook(key).pk).nb
         recording = recording_from_json(entry.metadata["recording"], page)
-        merge(recording, notebook, page)  # refuses if an imported kernel file has changed
+        merge(recording, notebook, page)  # refuses if an imported file has changed
     except Exception:  # absent, out of date or damaged in any way: executing cures them all
         return None
     return recording

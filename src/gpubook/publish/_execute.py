@@ -13,14 +13,15 @@ from nbclient.exceptions import CellExecutionError, DeadKernelError
 from nbformat import NotebookNode
 
 from gpubook import machine
-from gpubook.publish._fingerprint import code_hash, output_hash, source_hashes
+from gpubook.publish._fingerprint import code_hash, read_sources, source_hashes
 from gpubook.publish._kernel import start_kernel
-from gpubook.publish._notebook import code_cells, name_cell, picture_name, tags
+from gpubook.publish._notebook import code_cells, name_cell, picture_name
 from gpubook.publish._recording import Recording, take_recording
 from gpubook.publish._scrub import scrub, strip_escapes
-from gpubook.publish._stamp import Stamp
+from gpubook.publish._stamp import FORMAT, Stamp
 from gpubook.publish.book import Book, cell_timeout
 from gpubook.publish.messages import BookError
+from gpubook.recorded import output_hash, tags
 
 _LIST_MODULES = "' '.join(m for m in [*__import__('sys').modules] if m.startswith('gpubook.'))"
 
@@ -38,14 +39,13 @@ def execute(book: Book, page: str, notebook: NotebookNode, deadline: float = mat
     started = time.monotonic()
     if started >= deadline:
         raise OutOfTime(f"{page}: not started before the time limit.")
-    sources = source_hashes()  # taken first, so that an edit during the run makes the page stale
+    sources = read_sources()  # taken first, so that an edit during the run makes the page stale
     executed = copy.deepcopy(notebook)
     modules = asyncio.run(_run_cells(book, page, executed, deadline))
     scrub(executed, book.root)
-    files = {module.removeprefix("gpubook.").replace(".", "/") + ".py" for module in modules}
     stamp = Stamp(
-        code=code_hash(executed),
-        sources={name: value for name, value in sources.items() if name in files},
+        code=code_hash(executed, FORMAT),
+        sources=source_hashes(sources, modules, executed),
         outputs=output_hash(executed),
         device=machine.describe(),
         gpu=has_gpu(),

@@ -2,7 +2,6 @@
 
 import os
 import sys
-import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -13,6 +12,7 @@ from nbclient import NotebookClient
 from nbformat import NotebookNode
 
 from gpubook.publish import _fingerprint
+from gpubook.publish._files import scratch_folder
 from gpubook.publish.book import Book
 from gpubook.publish.messages import BookError
 
@@ -25,6 +25,8 @@ _CACHES = {
     "CUPY_CACHE_DIR": "cupy",
     "CUDA_CACHE_PATH": "cuda",
     "TORCHINDUCTOR_CACHE_DIR": "inductor",
+    "CUDNN_FRONTEND_COMPILED_CACHE": "cudnn",
+    "CUTE_DSL_CACHE_DIR": "cute",
 }
 
 
@@ -41,8 +43,7 @@ async def start_kernel(
     book: Book, page: str, notebook: NotebookNode
 ) -> AsyncIterator[tuple[NotebookClient, Path]]:
     """A client for the notebook, and the file that gets the kernel process's own output."""
-    book.build_folder.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=book.build_folder, prefix=".kernel-") as scratch:
+    with scratch_folder(book.build_folder, "kernel") as scratch:
         log = Path(scratch, "log")
         manager = AsyncKernelManager(
             kernel_spec_manager=_ThisInterpreter(data_dir=scratch, kernel_dirs=[]),

@@ -4,15 +4,15 @@ import copy
 import json
 import re
 import warnings
-from collections.abc import Iterator
-from typing import Any
 
 import nbformat
 from nbformat import NotebookNode
 
+from gpubook.machine.needs import declared_needs
 from gpubook.publish._files import replace_file
 from gpubook.publish.book import Book
 from gpubook.publish.messages import BookError
+from gpubook.recorded import is_result
 
 KERNELSPEC = {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"}
 LANGUAGE = {"name": "python", "pygments_lexer": "ipython3"}
@@ -49,22 +49,18 @@ def write(book: Book, page: str, notebook: NotebookNode) -> None:
     replace_file(book.root / page, to_text(notebook).encode())
 
 
-def tags(cell: NotebookNode) -> list[str]:
-    return cell.metadata.get("tags", [])
-
-
 def code_cells(notebook: NotebookNode) -> list[NotebookNode]:
     """The cells that a kernel would run."""
     return [cell for cell in notebook.cells if cell.cell_type == "code" and cell.source.strip()]
 
 
-def is_result(cell: NotebookNode) -> bool:
-    """Whether a recording vouches for this code cell: all but set-up and pictures."""
-    return not {"setup", "picture"} & set(tags(cell))
-
-
 def result_cells(notebook: NotebookNode) -> list[NotebookNode]:
     return [cell for cell in code_cells(notebook) if is_result(cell)]
+
+
+def needs_of(notebook: NotebookNode) -> list[str]:
+    """All that the `# needs:` lines of a page name."""
+    return sorted({need for cell in code_cells(notebook) for need in declared_needs(cell.source)})
 
 
 def picture_name(cell: NotebookNode) -> str | None:
@@ -87,15 +83,3 @@ def number_cells(notebook: NotebookNode) -> None:
         for output in cell.outputs:
             if output.output_type == "execute_result":
                 output.execution_count = number
-
-
-def marks(cell: NotebookNode, kind: str) -> Iterator[dict[str, Any]]:
-    """The marks of one kind, "skip" or "claim", that the cell's outputs carry."""
-    for output in cell.outputs:
-        mark = output.get("metadata", {}).get("gpubook")
-        if isinstance(mark, dict) and mark.get("kind") == kind:
-            yield mark
-
-
-def is_skipped(cell: NotebookNode) -> bool:
-    return any(marks(cell, "skip"))

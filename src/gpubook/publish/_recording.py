@@ -7,10 +7,10 @@ from typing import Any
 import nbformat
 from nbformat import NotebookNode
 
-from gpubook.publish._fingerprint import output_hash
-from gpubook.publish._notebook import code_cells, is_result, number_cells, result_cells, tags
+from gpubook.publish._notebook import code_cells, number_cells, result_cells
 from gpubook.publish._stamp import Stamp, changes_since, stamp_from_json, stamp_to_json
 from gpubook.publish.messages import BookError
+from gpubook.recorded import is_result, output_hash, tags
 
 Outputs = list[dict[str, Any]]
 

@@ -2,10 +2,11 @@
 
 from nbformat import NotebookNode
 
-from gpubook.publish._notebook import is_skipped, marks, name_cell, result_cells
+from gpubook.publish._notebook import name_cell, result_cells
 from gpubook.publish._recording import Recording
 from gpubook.publish._stamp import read_stamp
 from gpubook.publish.messages import count
+from gpubook.recorded import is_skipped, marks
 
 _CHAPTER_SECONDS, _PAGE_SECONDS = 60, 25
 
@@ -36,10 +37,10 @@ def over_budget(recording: Recording, page: str) -> list[str]:
 def lost_results(old: NotebookNode, new: NotebookNode, page: str) -> list[str]:
     """The cells whose recorded result would give way to a skip. The two have the same code."""
     before, after = read_stamp(old, page), read_stamp(new, page)
-    if before is None or after is None:
-        return []
     # Without the GPU, even a cell added since would turn a stale GPU page into a fresh, empty one.
-    gpu_lost = before.gpu and not after.gpu and any(cell.outputs for cell in result_cells(old))
+    # With no stamp, nothing says that the page's outputs did not come from one.
+    gpu_before = before is None or before.gpu
+    gpu_lost = gpu_before and not (after and after.gpu) and any(map(_has_result, result_cells(old)))
     return [
         name_cell(old, was)
         for was, now in zip(result_cells(old), result_cells(new), strict=True)
@@ -47,6 +48,10 @@ def lost_results(old: NotebookNode, new: NotebookNode, page: str) -> list[str]:
         and not _is_wanting(was)
         and (was.outputs or was.execution_count is not None or gpu_lost)
     ]
+
+
+def _has_result(cell: NotebookNode) -> bool:
+    return bool(cell.outputs) and not _is_wanting(cell)
 
 
 def _is_wanting(cell: NotebookNode) -> bool:

@@ -10,7 +10,8 @@ from typing import Any
 import nbformat
 from nbformat import NotebookNode
 
-from gpubook.publish._notebook import code_cells, tags
+from gpubook.publish._notebook import code_cells
+from gpubook.recorded import own_outputs, tags
 
 _ESCAPE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _DATA_URI = re.compile(r"(data:[\w/+.-]+;base64,[A-Za-z0-9+/=]+)")
@@ -28,7 +29,7 @@ def scrub(notebook: NotebookNode, root: Path) -> None:
     clean = _cleaner(root, "\n".join(cell.source for cell in notebook.cells))
     for cell in code_cells(notebook):
         if "picture" not in tags(cell):
-            cell.outputs = nbformat.from_dict(_map_text(_without_noise(cell.outputs), clean))
+            cell.outputs = nbformat.from_dict(_map_text(_without_noise(own_outputs(cell)), clean))
 
 
 def _without_noise(outputs: list[NotebookNode]) -> list[NotebookNode]:

@@ -4,8 +4,9 @@ import nbformat
 from nbformat import NotebookNode
 
 from gpubook.publish._home import Home
-from gpubook.publish._notebook import name_cell, tags
+from gpubook.publish._notebook import name_cell
 from gpubook.publish.messages import BookError
+from gpubook.recorded import tags
 
 # With its dependencies, the package would replace parts of a host's own Jupyter, Colab's for one.
 SOURCE = """\

@@ -1,17 +1,16 @@
 """Renders the HTML with Jupyter Book, and puts it in place only if that gave no warning."""
 
 import io
-import tempfile
 from contextlib import redirect_stderr
 from importlib import metadata
 from pathlib import Path
 
 from nbformat import NotebookNode
 
-from gpubook.publish._files import replace_folder
+from gpubook.publish._files import replace_folder, scratch_folder
 from gpubook.publish._notebook import to_text
 from gpubook.publish._scrub import strip_escapes
-from gpubook.publish.book import Book
+from gpubook.publish.book import Book, plain_contents
 from gpubook.publish.messages import BookError
 
 
@@ -32,9 +31,10 @@ def render(book: Book, executed: dict[str, NotebookNode]) -> Path:
     """Build the site, showing the `executed` notebooks in place of those on disk."""
     from jupyter_book.sphinx import build_sphinx
 
-    book.build_folder.mkdir(exist_ok=True)
     site = book.build_folder / "html"
-    with tempfile.TemporaryDirectory(dir=book.build_folder, prefix=".site-") as scratch:
+    with scratch_folder(book.build_folder, "site") as scratch:
+        contents = Path(scratch, "_toc.yml")
+        contents.write_text(plain_contents(book), "utf-8")
         for page, notebook in executed.items():
             copy = Path(scratch, "executed", page)
             copy.parent.mkdir(parents=True, exist_ok=True)
@@ -47,7 +47,7 @@ def render(book: Book, executed: dict[str, NotebookNode]) -> Path:
                 noconfig=True,
                 path_config=book.root / "_config.yml",
                 confoverrides={
-                    "external_toc_path": (book.root / "_toc.yml").as_posix(),
+                    "external_toc_path": contents.as_posix(),
                     "latex_individualpages": False,
                     "nitpicky": True,
                     "gpubook_executed": str(Path(scratch, "executed")),

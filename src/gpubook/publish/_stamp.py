@@ -5,11 +5,12 @@ from typing import Any, Literal
 
 from nbformat import NotebookNode
 
-from gpubook.publish._fingerprint import code_hash, output_hash, source_hashes
+from gpubook.publish._fingerprint import code_hash, has_changed
 from gpubook.publish._notebook import result_cells
 from gpubook.publish.messages import BookError, check_format
+from gpubook.recorded import output_hash
 
-FORMAT = 1
+FORMAT = 2  # 1 hashed the text of the code, comments included, and of fewer files
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Stamp:
     gpu: bool
     versions: dict[str, str]
     date: str
+    format: int = FORMAT
 
 
 @dataclass(frozen=True)
@@ -32,13 +34,13 @@ class Standing:
 
 
 def stamp_to_json(stamp: Stamp) -> dict[str, Any]:
-    return {"format": FORMAT, **asdict(stamp)}
+    return asdict(stamp)
 
 
 def stamp_from_json(data: Any, page: str) -> Stamp:
     what = f"The stamp of {page} (`gpubook` in the notebook's metadata)"
     check_format(data.get("format") if isinstance(data, dict) else None, FORMAT, what)
-    kinds = {"sources": dict, "versions": dict, "gpu": bool}
+    kinds = {"sources": dict, "versions": dict, "gpu": bool, "format": int}
     for field in fields(Stamp):
         if not isinstance(data.get(field.name), kinds.get(field.name, str)):
             raise BookError(f"{what} has no valid `{field.name}`. Delete it and record again.")
@@ -52,9 +54,12 @@ def read_stamp(notebook: NotebookNode, page: str) -> Stamp | None:
 
 def changes_since(stamp: Stamp, notebook: NotebookNode) -> str:
     """What has changed in the fingerprint since the stamp was made; empty if nothing has."""
-    now = source_hashes()
-    changed = [f"gpubook/{name}" for name, then in stamp.sources.items() if now.get(name) != then]
-    if stamp.code != code_hash(notebook):
+    changed = [
+        f"gpubook/{name}"
+        for name, then in stamp.sources.items()
+        if has_changed(name, str(then), stamp.format)
+    ]
+    if stamp.code != code_hash(notebook, stamp.format):
         changed.insert(0, "its code cells")
     return f"{', '.join(changed)} changed" if changed else ""
 

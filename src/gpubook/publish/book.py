@@ -1,5 +1,6 @@
 """Finds the book and its pages. A page is named by its path from the book's root."""
 
+import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from gpubook.publish.messages import BookError
 PAGE_FOLDERS = ("book", "notebooks")
 PAGE_SUFFIXES = (".ipynb", ".md")
 DEFAULT_CELL_TIMEOUT = 300
+_PATHS = ("root", "file", "glob")  # the keys of _toc.yml that name pages
 
 
 @dataclass(frozen=True)
@@ -85,9 +87,28 @@ def check_contents(book: Book) -> None:
         raise BookError("\n".join(problems))
 
 
+def plain_contents(book: Book) -> str:
+    """`_toc.yml` with each path in the one form that Sphinx knows: no `./` or `//`."""
+
+    def plain(node: Any) -> Any:
+        if isinstance(node, dict):
+            return {
+                k: posixpath.normpath(str(v)) if k in _PATHS else plain(v) for k, v in node.items()
+            }
+        return list(map(plain, node)) if isinstance(node, list) else node
+
+    return yaml.safe_dump(plain(read_yaml(book.root / "_toc.yml")), sort_keys=False)
+
+
 def cell_timeout(book: Book) -> float:
     """The seconds after which a cell counts as hung: `execute.timeout` in `_config.yml`."""
-    settings = read_yaml(book.root / "_config.yml").get("execute") or {}
+    settings = read_yaml(book.root / "_config.yml").get("execute", {})
+    settings = {} if settings is None else settings
+    if not isinstance(settings, dict):
+        raise BookError(
+            f"_config.yml: `execute` must hold settings, not {settings!r}. "
+            'To switch Sphinx\'s execution off, write `execute_notebooks: "off"` under it.'
+        )
     seconds = settings.get("timeout", DEFAULT_CELL_TIMEOUT)
     if not isinstance(seconds, int | float):
         raise BookError(f"_config.yml: execute.timeout must be in seconds, not {seconds!r}.")
@@ -112,8 +133,8 @@ def _entries(node: Any) -> Iterator[tuple[str, str]]:
             yield from _entries(item)
     elif isinstance(node, dict):
         for key, value in node.items():
-            if key in ("root", "file", "glob"):
-                yield key, str(value)
+            if key in _PATHS:
+                yield key, posixpath.normpath(str(value))
             else:
                 yield from _entries(value)
 

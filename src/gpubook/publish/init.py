@@ -5,8 +5,9 @@ import shlex
 from pathlib import Path
 
 from gpubook.publish._files import replace_file
-from gpubook.publish._shipped import FOLDER, shipped_files
+from gpubook.publish._shipped import shipped_files
 from gpubook.publish.messages import BookError, count, say
+from gpubook.recorded import book_folder
 
 
 def init(folder: Path) -> None:
@@ -34,8 +35,6 @@ def init(folder: Path) -> None:
 
 
 def _source() -> Path:
-    package = Path(__file__).resolve().parents[1]
-    for folder in (package / FOLDER, package.parents[1]):  # a wheel's copy, or the checkout
-        if (folder / "_toc.yml").is_file():
-            return folder
-    raise BookError("This gpubook came without the book. Install it from the whole repository.")
+    if (folder := book_folder()) is None:
+        raise BookError("This gpubook came without the book. Install it from the whole repository.")
+    return folder

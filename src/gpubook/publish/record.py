@@ -11,12 +11,13 @@ from gpubook import machine
 from gpubook.publish._archive import read_archive, write_archive
 from gpubook.publish._cache import run_page
 from gpubook.publish._execute import OutOfTime, has_gpu
-from gpubook.publish._notebook import is_skipped, read, result_cells, write
+from gpubook.publish._notebook import read, result_cells, write
 from gpubook.publish._recording import Recording, merge
 from gpubook.publish._review import concerns, lost_results, over_budget
 from gpubook.publish._stamp import changes_since, read_stamp, standing
 from gpubook.publish.book import Book, notebooks
 from gpubook.publish.messages import BookError, complain, count, say, warn
+from gpubook.recorded import is_skipped
 
 
 def record(

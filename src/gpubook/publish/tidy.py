@@ -10,7 +10,6 @@ from nbformat import NotebookNode
 
 from gpubook.publish._anchors import anchor_headings
 from gpubook.publish._contents import CONTENTS, update_contents
-from gpubook.publish._fingerprint import digest
 from gpubook.publish._home import Home, read_home
 from gpubook.publish._notebook import (
     KERNELSPEC,
@@ -19,7 +18,6 @@ from gpubook.publish._notebook import (
     number_cells,
     picture_name,
     read,
-    tags,
     write,
 )
 from gpubook.publish._services import wants_gpu
@@ -27,10 +25,12 @@ from gpubook.publish._setup_cell import place_setup_cell
 from gpubook.publish._stamp import standing
 from gpubook.publish.book import Book, notebooks
 from gpubook.publish.messages import BookError, complain, count, say
+from gpubook.recorded import digest, tags
 
 Draw = Callable[[str], Any]
 
 _HIDDEN = {"picture", "solution", "plumbing"}
+_SOLUTION = "# Solution\n"  # a folded cell shows its first line in JupyterLab
 
 
 def tidy(book: Book, draw: Draw, paths: Sequence[Path] = (), *, check: bool = False) -> None:
@@ -76,6 +76,8 @@ def _tidied(original: NotebookNode, page: str, draw: Draw, home: Home | None) ->
             continue
         if picture_name(cell) or "picture" in tags(cell):
             _redraw(cell, draw, f"{page}, {name_cell(notebook, cell)}")
+        if "solution" in tags(cell) and not cell.source.startswith(_SOLUTION):
+            cell.source = _SOLUTION + cell.source
         if _HIDDEN & set(tags(cell)):
             cell.metadata.setdefault("jupyter", {})["source_hidden"] = True
     place_setup_cell(notebook, page, home)

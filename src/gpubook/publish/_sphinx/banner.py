@@ -7,9 +7,10 @@ from nbformat import NotebookNode
 from sphinx.application import Sphinx
 
 from gpubook.publish import _fingerprint
-from gpubook.publish._notebook import is_skipped, result_cells
+from gpubook.publish._notebook import result_cells
 from gpubook.publish._stamp import Standing, standing
 from gpubook.publish.messages import count
+from gpubook.recorded import is_skipped
 
 _NAMES = {
     "numpy": "NumPy",
@@ -18,6 +19,7 @@ _NAMES = {
     "triton": "Triton",
     "cudnn": "cuDNN",
     "cudnn-frontend": "cuDNN frontend",
+    "cute-dsl": "CuTe DSL",
 }
 
 
@@ -27,7 +29,9 @@ def prepare(app: Sphinx, notebook: NotebookNode, page: str) -> None:
     now = standing(notebook, page)
     for name in now.origin.sources if now.origin else ():
         app.env.note_dependency(str(_fingerprint.PACKAGE / name))  # for incremental builds
-    app.env.temp_data["gpubook_banner"] = _html(now, sum(map(is_skipped, result_cells(notebook))))
+    skipped = sum(map(is_skipped, result_cells(notebook)))
+    lacking = notebook.metadata.get("gpubook_not_run", "")
+    app.env.temp_data["gpubook_banner"] = _html(now, skipped, lacking)
 
 
 def insert(app: Sphinx, doctree: nodes.document) -> None:
@@ -39,8 +43,10 @@ def insert(app: Sphinx, doctree: nodes.document) -> None:
             doctree.insert(0, banner)
 
 
-def _html(now: Standing, skipped: int) -> str:
+def _html(now: Standing, skipped: int, lacking: str) -> str:
     parts = []
+    if lacking:
+        parts.append(f"This page needs {escape(lacking)}, so the book's recording is shown.")
     if now.state == "stale":
         parts.append("<strong>The code has changed since this page was recorded.</strong>")
     if stamp := now.origin:

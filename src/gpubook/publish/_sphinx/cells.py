@@ -5,8 +5,9 @@ from html import escape
 
 from nbformat import NotebookNode
 
-from gpubook.publish._notebook import LANGUAGE, tags
+from gpubook.publish._notebook import LANGUAGE
 from gpubook.publish._sphinx import details
+from gpubook.recorded import tags
 
 # The book's tag: MyST-NB's tag, and what the toggle calls the hidden part.
 _FOLDS = {
