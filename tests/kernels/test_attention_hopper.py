@@ -11,7 +11,8 @@ from gpubook import check, kernels, machine
 from gpubook.kernels import reference
 from gpubook.kernels._attention import forward
 from gpubook.kernels._attention.hopper import Ideas, launch
-from gpubook.kernels._attention.plan import Lse, per_query
+from gpubook.kernels._attention.plan import per_query
+from gpubook.kernels._attention.softmax import Lse
 from gpubook.kernels.card import card_of, pretend
 
 pytestmark = pytest.mark.skipif(

@@ -113,6 +113,13 @@ def test_zeros_that_carry_rounding_are_not_judged_on_their_own():
     assert check(basis.T @ basis, basis.double().T @ basis.double()).error > 0
 
 
+def test_a_column_that_happens_to_cancel_is_not_judged_on_its_own():
+    sums = np.linspace(1, 3, 64)
+    sums[7] = 1e-3
+    expected = np.tile(sums, (100, 1))
+    assert check((expected + 1e-6).astype(np.float32), expected).error > 0
+
+
 def test_honest_products_of_any_small_size_are_accepted():
     rng = np.random.default_rng(0)
     for rows in rng.integers(2, 40, 300):

@@ -2,7 +2,6 @@
 
 import functools
 import threading
-import warnings
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -119,14 +118,13 @@ def _create_handle(device: torch.device) -> Any:
 
 
 def _build(call: Call) -> Built:
+    hide_compiler_warnings()
     import cudnn
 
     device = call.outputs[0].device
     try:
         graph = declare(call)
-        with warnings.catch_warnings():
-            hide_compiler_warnings()
-            graph.build([cudnn.heur_mode.A, cudnn.heur_mode.FALLBACK])
+        graph.build([cudnn.heur_mode.A, cudnn.heur_mode.FALLBACK])
     except cudnn.cudnnGraphNotSupportedError as error:
         inputs = ", ".join(f"{tuple(t.shape)} {t.dtype}" for t in call.inputs)
         raise ValueError(

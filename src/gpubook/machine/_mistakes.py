@@ -151,14 +151,14 @@ _GRAPHS = (
     Symptom(
         r"getConsumerNodes\(\)\.size\(\) != 0",
         "Another operation reads the result of a reduction, as in a softmax made of exp, sum and "
-        "divide. cuDNN fuses a reduction only as the last step.",
+        "divide. This backend fuses a reduction only as the last step.",
         "End the graph at the reduction and do the rest in a second one, or use a whole operation "
         "such as `sdpa`, `rmsnorm` or `layernorm`.",
     ),
     Symptom(
         r'get_matrix_layout\(\*port\) != "RowMajor"',
-        "A tensor's layout does not suit the engine. Pointwise operations cannot reorder memory, "
-        "so an identity with other strides is no transpose.",
+        "A tensor's layout does not suit the engine. Before backend 9.29, count on no "
+        "pointwise operation to reorder memory: an identity with other strides is no transpose.",
         "Give the output the layout of the input. To transpose, swap the dims and strides in the "
         "description of the tensor that the next operation reads.",
     ),

@@ -6,20 +6,24 @@ from itertools import pairwise
 
 from gpubook.measure._precision import Precision, precision_of
 
-_GAP = 4  # empty powers of two between the groups
+# A gap is counted in empty powers of two.
+_WIDE_GAP = 12  # a column that happens to cancel seldom falls this far below the others
+_GAP_BELOW_A_FILL = 4
+_LEAST_FILL = 6  # a mask fills with one number, of size 32 or more
 _NO_CHANCE = 20  # n values fall a gap of g below the rest by chance about once in 2ᵍⁿ tries
 _SMALLEST_NORMAL = -100  # nearer to float32's limit, a GPU may flush a value to zero
 
 
 def ceilings(binades: Counter[int], precision: Precision) -> Iterator[float]:
     """Yield a size inside each gap, where `binades` counts the values by their power of two."""
-    below = binades.total()
+    below, top = binades.total(), max(binades, default=0)
     for upper, lower in pairwise(sorted(binades, reverse=True)):
         below -= binades[upper]
         gap = upper - lower - 1
-        if gap < _GAP or gap * below < _NO_CHANCE:
+        is_fill = upper == top >= _LEAST_FILL
+        if gap < (_GAP_BELOW_A_FILL if is_fill else _WIDE_GAP) or gap * below < _NO_CHANCE:
             continue
-        if lower < _SMALLEST_NORMAL or _is_dust(lower, max(binades), precision):
+        if lower < _SMALLEST_NORMAL or _is_dust(lower, top, precision):
             return
         yield 2.0**lower
 

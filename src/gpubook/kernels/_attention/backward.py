@@ -17,7 +17,6 @@ from ..types import Float, Int, Pointer, Tiled
 from .head_tiles import load_tile, store_tile, tiled
 from .plan import (
     LOG2_E,
-    Lse,
     grid_over,
     launch_options,
     my_tile,
@@ -26,6 +25,7 @@ from .plan import (
     plan_for,
     visible_keys,
 )
+from .softmax import Lse
 
 
 @triton.jit(do_not_specialize=["heads", "group", "q_length", "k_length", "reach"])

@@ -4,11 +4,10 @@ import torch
 import triton
 import triton.language as tl
 
-from ..types import Block, Float, Int, Tiled
+from ..types import Float, Int, Tiled
 from .head_tiles import load_tile, store_tile, tiled
 from .plan import (
     LOG2_E,
-    Lse,
     grid_over,
     heads_together,
     launch_options,
@@ -17,23 +16,7 @@ from .plan import (
     plan_for,
     visible_keys,
 )
-
-
-@triton.jit
-def _online_softmax(
-    scores: Block, top: Block, total: Block, scale: Float
-) -> tuple[Block, Block, Block, Block]:
-    """Fold one tile of scores (queries, keys) into each row's running maximum and running sum.
-
-    Returns the tile's weights, and the factor by which all earlier weights must shrink now that
-    the maximum may have grown.
-    """
-    # Subtract, then scale. One fused multiply-add could do both, but would take a rounded maximum
-    # from an unrounded score, and for huge scores the difference overflows.
-    new_top = tl.maximum(top, tl.max(scores, axis=1))
-    weights = tl.exp2((scores - new_top[:, None]) * scale)
-    shrink = tl.exp2((top - new_top) * scale)
-    return weights, shrink, new_top, total * shrink + tl.sum(weights, axis=1)
+from .softmax import Lse, finish, weigh
 
 
 # Left alone, Triton compiles afresh for an integer that is 1 or a multiple of 16.
@@ -59,16 +42,14 @@ def _attention_kernel(
             if start >= bounds[1] if ONE_LOOP else MASKED:
                 keys = start + tl.arange(0, KEYS)
                 scores = tl.where(keys[None, :] < seen[:, None], scores, -float("inf"))
-            weights, shrink, top, total = _online_softmax(scores, top, total, scale * LOG2_E)
+            weights, shrink, top = weigh(scores, tl.max(scores, axis=1), top, scale * LOG2_E)
+            total = total * shrink + tl.sum(weights, axis=1)
             v = load_tile(V, batch, head // group, start, KEYS, DIM)
             out = tl.dot(weights.to(v.dtype), v, out * shrink[:, None], input_precision="ieee")
 
-    total = tl.where(total == 0, 1.0, total)  # a query that sees no key gives zeros, not 0/0
-    store_tile(Out, batch, head, first, out * (1 / total)[:, None])
-    # The LSE is all that the backward pass needs to make the weights again.
     rows = per_query_offsets(batch, head, first, heads, q_length, QUERIES)
-    tl.store(lse.top + rows, top)
-    tl.store(lse.log_total + rows, tl.log2(total))
+    share = finish(lse, rows, top, total, scale * LOG2_E)
+    store_tile(Out, batch, head, first, out * share[:, None])
 
 
 def launch(

@@ -12,7 +12,7 @@ from ..inputs import INTERPRETED, check_same_device, check_same_dtype, check_ten
 from . import forward
 from .checks import check_dim, check_heads, checked_scale
 from .head_tiles import suits_tma, tile_width
-from .plan import Lse, new_lse
+from .softmax import Lse, new_lse
 
 _MAX_LENGTH = 2**29  # positions, and sums of a few of them, are 32-bit
 

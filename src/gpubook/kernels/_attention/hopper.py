@@ -24,8 +24,9 @@ from ..card import card_of
 from ..types import Block, Descriptor, Float, Int
 from .gluon_names import barrier, tma_store
 from .pipeline import Ring, SharedTile, new_ring, release, take
-from .plan import LOG2_E, Lse, per_query_start
+from .plan import LOG2_E, per_query_start
 from .scheduler import KEYS, QUERIES, ROWS, Work, load_keys, load_queries, rounds, work_tile
+from .softmax import Lse, finish, weigh
 
 
 class Ideas(NamedTuple):
@@ -66,9 +67,7 @@ def _online_softmax(
     scores: Block, top: Block, total: Block, scale: Float
 ) -> tuple[Block, Block, Block, Block]:
     """As in the portable kernel. Gluon has its own reductions, which know about layouts."""
-    new_top = gl.maximum(top, gl.max(scores, axis=1))
-    shrink = gl.exp2((top - new_top) * scale)
-    weights = gl.exp2((scores - new_top[:, None]) * scale)
+    weights, shrink, new_top = weigh(scores, gl.max(scores, axis=1), top, scale)
     return weights, shrink, new_top, total * shrink + gl.sum(weights, axis=1)
 
 
@@ -159,13 +158,11 @@ def _consume(
 
         # The last weights are still to be multiplied.
         new_acc = warpgroup_mma(weights, take(values, count - 1), acc, is_async=True)
-        total = gl.where(total == 0, 1.0, total)  # a query that sees no key gives zeros, not 0/0
         offsets = per_query_start(batch, head, work.heads, work.q_length) + rows
-        gl.store(lse.top + offsets, top)
-        gl.store(lse.log_total + offsets, gl.log2(total))
+        share = finish(lse, offsets, top, total, scale)
         acc, weights = warpgroup_mma_wait(0, [new_acc, weights])
         release(values, count - 1)
-        _store(Out, staging, batch, head, first, acc * (1 / total)[:, None])
+        _store(Out, staging, batch, head, first, acc * share[:, None])
     tma.store_wait(0)
 
 

@@ -114,17 +114,6 @@ def per_query(q: torch.Tensor) -> torch.Tensor:
     return q.new_empty(batch, heads, padded, dtype=torch.float32)
 
 
-class Lse(NamedTuple):
-    """Each query's log-sum-exp, in two parts: a huge `top` would swallow what is added to it."""
-
-    top: torch.Tensor  # the largest score, before scaling
-    log_total: torch.Tensor  # log₂ of the sum of the weights, the largest of which is 1
-
-
-def new_lse(q: torch.Tensor) -> Lse:
-    return Lse(per_query(q), per_query(q))
-
-
 @triton.jit
 def per_query_start(batch: Int, head: Int, heads: Int, length: Int) -> Int:
     """Where a head's queries begin in a tensor made by `per_query`."""
