@@ -34,8 +34,9 @@ def test_needs_are_known_and_stand_on_the_first_line(cells):
     for cell in cells:
         if cell.cell_type == "code":
             for declared in re.finditer(r"^\s*#\s*needs:(.*)", cell.source, re.M):
-                assert declared.start() == 0, cell.source
-                machine.missing(*declared[1].replace(",", " ").split())
+                assert cell.source[: declared.start()] in ("", "# Solution\n"), cell.source
+                needs = declared[1].replace(",", " ").split()
+                machine.missing(*(need for need in needs if not need.startswith("download=")))
 
 
 def test_every_plot_has_alt_text_of_its_own(cells):
@@ -56,6 +57,13 @@ def test_no_exercise_is_published_with_an_answer(cells):
             for output in cell.outputs:
                 state = output.get("metadata", {}).get("gpubook", {}).get("state")
                 assert state not in ("passed", "wrong"), cell.source
+
+
+def test_a_solution_gives_nothing_away_and_is_nobodys_pass(cells):
+    for cell in cells:
+        if "solution" in cell.metadata.get("tags", []):
+            assert cell.source.startswith("# Solution\n") and cell.metadata.jupyter.source_hidden
+            assert "Passed" not in str(cell.outputs), cell.source
 
 
 def test_no_output_is_a_wall_of_text(cells):

@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import re
 import subprocess
 import sys
 from importlib import metadata
@@ -10,6 +11,7 @@ from importlib import metadata
 import pytest
 from sphinx.builders.html import StandaloneHTMLBuilder
 
+from gpubook import machine
 from gpubook.publish._files import replace_folder
 
 
@@ -45,7 +47,7 @@ def test_without_a_gpu_the_recordings_are_shown_and_strict_refuses_a_stale_one(b
     assert "url=book/index.html" in (book.root / "_build/html/index.html").read_text()
 
     with book.edit("a") as notebook:
-        notebook.cells[1].source += " # new"
+        notebook.cells[1].source += "; pass"
     assert "book/a.ipynb is stale: its code cells changed" in book.fails("build", "--strict")
     assert "book/a.ipynb is stale" in book.ok("build").err
     assert book.executed == ["a"]
@@ -168,4 +170,54 @@ def test_building_loads_no_gpu_library_and_only_the_machine_package(book):
     modules = set(run.stderr.split())
     assert not modules & {"torch", "triton", "cupy", "cudnn"}
     ours = {name.split(".")[1] for name in modules if name.startswith("gpubook.")}
-    assert ours == {"_files", "cli", "machine", "publish"}
+    assert ours == {"cli", "files", "lazy", "machine", "publish", "recorded", "running"}
+
+
+def test_a_page_whose_weights_cannot_be_had_shows_its_recording_and_says_why(book, monkeypatch):
+    book.add("a", "# needs: download=owner/model\nprint('ran on', gpu)")
+    book.add("b", "print('ran on', gpu)")
+    book.gpu = "H100"
+    book.ok("record")
+    book.gpu, lack = "L4", ["a download (no network)"]
+    monkeypatch.setattr(machine, "missing", lambda *needs: lack * ("download" in " ".join(needs)))
+    assert "book/a.ipynb needs a download (no network)" in book.ok("build").err
+    assert "ran on H100" in book.html("a") and "needs a download (no network)" in book.html("a")
+    assert "ran on L4" in book.html("b")
+
+
+def test_a_cell_that_this_gpu_skips_shows_its_recording_on_the_site(book):
+    book.add("a", "print('the table') if gpu == 'H100' else skip()")
+    book.gpu = "H100"
+    book.ok("record")
+    book.gpu = "T4"
+    book.ok("build")
+    page = book.html("a")
+    assert "Outputs from <b>T4</b>" in page
+    assert re.search("Skipped.*A recording, not your result.*on H100.*the table", page, re.S)
+
+
+def test_installing_a_library_changes_the_cache_key_and_the_banner(book):
+    book.add("a", "print(1)")
+    book.gpu = "H100"
+    book.ok("record")
+    book.versions["cute-dsl"] = "4.9.0"
+    book.ok("build")
+    assert book.executed == ["a", "a"] and "CuTe DSL 4.9.0" in book.html("a")
+
+
+def test_a_path_may_start_with_a_dot_and_a_killed_builds_folder_is_removed(book):
+    book.add("a", "print(1)")
+    toc = book.root / "_toc.yml"
+    toc.write_text(toc.read_text().replace("book/", "./book/"))
+    dead, living = (book.root / f"_build/.site-{pid}-x" for pid in (2**22 + 1, os.getppid()))
+    for folder in (dead, living):
+        folder.mkdir(parents=True)
+    book.ok("build")
+    assert "Page a" in book.html("a")
+    assert list(book.root.glob("_build/.site-*")) == [living]
+
+
+@pytest.mark.parametrize("value", ['"off"', "off", "[1]"])
+def test_execute_must_hold_settings(book, value):
+    (book.root / "_config.yml").write_text(f"execute: {value}\n")
+    assert "`execute` must hold settings" in book.fails("build")

@@ -17,7 +17,7 @@ from gpubook.publish._archive import read_archive
 HANG = "import time\ntime.sleep(600)"
 
 
-def test_only_the_imported_kernel_files_enter_the_fingerprint(live_book):
+def test_only_the_imported_files_enter_the_fingerprint(live_book):
     imports = "import gpubook.kernels._one, gpubook.graphs._two, gpubook.measure._one"
     live_book.add("a", imports, "import gpubook.model._one\ngpubook.graphs._two.VALUE * 21")
     live_book.ok("record")
@@ -26,6 +26,7 @@ def test_only_the_imported_kernel_files_enter_the_fingerprint(live_book):
     assert set(notebook.metadata.gpubook.sources) == {
         "kernels/_one.py",
         "graphs/_two.py",
+        "measure/_one.py",
         "model/_one.py",
     }
 

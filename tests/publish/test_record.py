@@ -76,7 +76,7 @@ def test_a_damaged_cache_mends_itself(pair, pattern, harm):
 def test_edits_during_a_run_are_kept(pair):
     def edit(page):
         with pair.edit(page[5]) as notebook:
-            notebook.cells[0 if page[5] == "a" else 1].source += " # meanwhile"
+            notebook.cells[0 if page[5] == "a" else 1].source += "; gpu  # meanwhile"
 
     pair.during_run = edit
     assert "book/b.ipynb: the recording was made from other code" in pair.fails("record")
@@ -243,3 +243,20 @@ def test_a_full_disk_damages_neither_a_notebook_nor_an_archive(pair, monkeypatch
     assert "No space left on device. It is unchanged." in pair.fails("record")
     assert "No space left on device" in pair.fails("record", "--archive", "book/run.gz")
     assert pair.files() == before
+
+
+def test_results_are_kept_from_a_skip_even_when_the_stamp_is_gone(book):
+    book.add("a", "print('fast') if gpu else skip()")
+    book.gpu = "H100"
+    book.ok("record")
+    with book.edit("a") as notebook:
+        del notebook.metadata["gpubook"]
+    book.gpu, before = None, book.files()
+    assert "keeps its recording" in book.fails("record")
+    assert book.files() == before
+
+
+def test_a_recording_that_a_skipped_cell_shows_enters_no_new_one(book):
+    book.add("a", "skip(); show('from another GPU', kind='replay')")
+    book.ok("record")
+    assert [output.data["text/plain"] for output in book.read("a").cells[1].outputs] == ["Skipped"]
