@@ -16,9 +16,9 @@ def quantize(x):
     return (x.float() / scale).to(FP8), scale
 
 
-def relative_error(q, k, v, **options):
+def relative_error(q, k, v, out_dtype=FP8, **options):
     values, scales = zip(*map(quantize, (q, k, v)), strict=True)
-    out, scale_out = graphs.attention_fp8(*values, *scales, **options)
+    out, scale_out = graphs.attention_fp8(*values, *scales, out_dtype=out_dtype, **options)
     real = [x.double() * scale for x, scale in zip(values, scales, strict=True)]
     expected = reference.attention(*real, **options)
     return ((out.double() * scale_out - expected).norm() / expected.norm()).item()
@@ -50,7 +50,9 @@ def test_the_average_of_equal_values_is_that_value(keys):
 @pytest.mark.parametrize("keys", [512, 4096, 32768])
 def test_values_of_one_sign_keep_their_mean(randn, keys):
     q, (k, v) = randn(1, 2, 128, 128), randn(2, 1, 2, keys, 128)
-    assert relative_error(q, k, v + 1) < 0.05
+    # The outputs are all alike, so their rounding to FP8 does not average out.
+    assert relative_error(q, k, v + 1) < 1 / 16
+    assert relative_error(q, k, v + 1, out_dtype=torch.bfloat16) < 0.01
 
 
 def test_a_16_bit_output_and_a_cache_longer_than_the_queries(randn):

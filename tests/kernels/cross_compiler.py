@@ -27,12 +27,18 @@ def describe(kernel):
         cubin.flush()
         command = [triton.knobs.nvidia.cuobjdump.path, "--dump-resource-usage", cubin.name]
         usage = subprocess.check_output(command, text=True)
+        sass = (
+            subprocess.check_output([command[0], "--dump-sass", cubin.name], text=True)
+            if "wgmma" in kernel.asm["ptx"]
+            else ""
+        )
     registers, stack = re.search(r"REG:(\d+) STACK:(\d+)", usage).groups()
     return {
         "name": kernel.name,
         "shared": kernel.metadata.shared,
         "registers": int(registers),
         "spilled": int(stack),
+        "serialized": 0 < sass.count("GMMA") <= sass.count("WARPGROUP.DEPBAR"),
         "emulated": b"__cuda_syscall" in kernel.asm["cubin"],
         "ptx": kernel.asm["ptx"],
     }

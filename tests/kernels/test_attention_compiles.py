@@ -51,10 +51,21 @@ torch.autograd.grad(out, q, torch.empty_like(out))
 def test_attention_fits(compile_for, card, dtype, dim):
     launches = compile_for(card, attention(dim, dtype))
     assert len(launches) == 3
+    assert not any(launch.serialized for launch in launches)
     tma = ["cp.async.bulk.tensor" in launch.ptx for launch in launches]
     forward, backward = TMA_UP_TO[card] if dtype == "bfloat16" and CARDS[card].uses_tma else (0, 0)
     assert tma == [dim <= forward, dim <= backward, dim <= backward]
     assert all(("mma." in launch.ptx) == (dtype == "bfloat16") for launch in launches)
+
+
+def test_the_portable_kernel_keeps_hoppers_products_in_flight(compile_for):
+    code = """
+from gpubook.kernels._attention import forward, softmax
+q = empty(4, 32, 1000, 128)
+forward.launch(q, q, q, q, softmax.new_lse(q), 0.1, 0)
+"""
+    (launch,) = compile_for("sm_90", code)
+    assert "wgmma" in launch.ptx and not launch.serialized
 
 
 def test_hoppers_own_kernel_is_chosen_and_spills_nothing(compile_for):

@@ -16,7 +16,7 @@ from .plan import (
     plan_for,
     visible_keys,
 )
-from .softmax import Lse, finish, weigh
+from .softmax import Lse, inverse, store_lse, weigh
 
 
 # Left alone, Triton compiles afresh for an integer that is 1 or a multiple of 16.
@@ -29,11 +29,14 @@ def _attention_kernel(
     """One program keeps one tile of queries, and walks along the keys that they see."""
     batch, head, first = my_tile(heads, together, q_length, QUERIES, LAST_FIRST=True)
     seen, bounds = visible_keys(first, reach, k_length, QUERIES, KEYS)
+    scale *= LOG2_E
     q = load_tile(Q, batch, head, first, QUERIES, DIM)
 
     top = tl.full([QUERIES], -3e38, tl.float32)  # not -inf, since -inf minus -inf is NaN
     total = tl.zeros([QUERIES], tl.float32)
     out = tl.zeros([QUERIES, DIM], tl.float32)
+    if ONE_LOOP:  # if this loop could take no step, the assembler would await each product singly
+        bounds = (0, bounds[1], tl.maximum(bounds[2], 1))
     # One body makes a loop with no mask, then a loop with one. With ONE_LOOP, the second does all.
     for MASKED in tl.static_range(ONE_LOOP, 2):
         for start in range(0 if ONE_LOOP else bounds[MASKED], bounds[MASKED + 1], KEYS):
@@ -42,14 +45,14 @@ def _attention_kernel(
             if start >= bounds[1] if ONE_LOOP else MASKED:
                 keys = start + tl.arange(0, KEYS)
                 scores = tl.where(keys[None, :] < seen[:, None], scores, -float("inf"))
-            weights, shrink, top = weigh(scores, tl.max(scores, axis=1), top, scale * LOG2_E)
+            weights, shrink, top = weigh(scores, tl.max(scores, axis=1), top, scale)
             total = total * shrink + tl.sum(weights, axis=1)
             v = load_tile(V, batch, head // group, start, KEYS, DIM)
             out = tl.dot(weights.to(v.dtype), v, out * shrink[:, None], input_precision="ieee")
 
+    store_tile(Out, batch, head, first, out * inverse(total)[:, None])
     rows = per_query_offsets(batch, head, first, heads, q_length, QUERIES)
-    share = finish(lse, rows, top, total, scale * LOG2_E)
-    store_tile(Out, batch, head, first, out * share[:, None])
+    store_lse(lse, rows, top, total, scale)
 
 
 def launch(

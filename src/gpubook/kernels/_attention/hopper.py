@@ -26,7 +26,7 @@ from .gluon_names import barrier, tma_store
 from .pipeline import Ring, SharedTile, new_ring, release, take
 from .plan import LOG2_E, per_query_start
 from .scheduler import KEYS, QUERIES, ROWS, Work, load_keys, load_queries, rounds, work_tile
-from .softmax import Lse, finish, weigh
+from .softmax import Lse, inverse, store_lse, weigh
 
 
 class Ideas(NamedTuple):
@@ -159,10 +159,10 @@ def _consume(
         # The last weights are still to be multiplied.
         new_acc = warpgroup_mma(weights, take(values, count - 1), acc, is_async=True)
         offsets = per_query_start(batch, head, work.heads, work.q_length) + rows
-        share = finish(lse, offsets, top, total, scale)
+        store_lse(lse, offsets, top, total, scale)
         acc, weights = warpgroup_mma_wait(0, [new_acc, weights])
         release(values, count - 1)
-        _store(Out, staging, batch, head, first, acc * share[:, None])
+        _store(Out, staging, batch, head, first, acc * inverse(total)[:, None])
     tma.store_wait(0)
 
 

@@ -54,12 +54,15 @@ def weigh(scores: Block, largest: Block, top: Block, scale: Float) -> tuple[Bloc
 
 
 @triton.jit
-def finish(lse: Lse, rows: Block, top: Block, total: Block, scale: Float) -> Block:
-    """Store the LSE of some queries, and return what their outputs are to be multiplied by."""
-    top = tl.where(total == 0, 0.0, top)
-    total = tl.where(total == 0, 1.0, total)  # a query that sees no key gives zeros, not 0/0
+def inverse(total: Block) -> Block:
+    """What the outputs are multiplied by. A query that sees no key gives zeros, not 0/0."""
+    return 1 / tl.where(total == 0, 1.0, total)
+
+
+@triton.jit
+def store_lse(lse: Lse, rows: Block, top: Block, total: Block, scale: Float) -> None:
+    top, total = tl.where(total == 0, 0.0, top), tl.where(total == 0, 1.0, total)
     row_scale = _row_scale(top, scale)
-    unscaled = tl.div_rn(top, row_scale)
+    unscaled = top / row_scale
     tl.store(lse.top + rows, unscaled)
     tl.store(lse.log_total + rows, tl.log2(total) - tl.fma(unscaled, row_scale, -top))
-    return 1 / total
