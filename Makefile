@@ -6,13 +6,16 @@
 
 RUN = "$(or $(PYTHON),python3)" environment/run.py
 
-.PHONY: book lab test test-all test-slow lint setup
+.PHONY: book lab workspace test test-all test-slow lint setup
 
 book:
 	@$(RUN) gpubook build $(ARGS)
 
 lab:
 	@$(RUN) gpubook lab $(ARGS)
+
+workspace:
+	@$(RUN) gpubook workspace
 
 test:
 	@$(RUN) pytest -n auto $(ARGS)

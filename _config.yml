@@ -3,7 +3,7 @@ title: From NumPy to cuDNN
 author: The gpubook authors
 copyright: "2026"
 only_build_toc_files: true
-exclude_patterns: [".*", "**/.*", dist, docs, environment, src, tests]
+exclude_patterns: [".*", "**/.*", dist, docs, environment, my-book, src, tests]
 
 execute:
   execute_notebooks: "off" # `gpubook build` and `gpubook record` execute; Sphinx never does

@@ -30,4 +30,4 @@ ENV PATH=/home/ubuntu/book/.venv/bin:$PATH
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
 EXPOSE 8888
 # Docker can forward the port only if Jupyter listens beyond the container's loopback. Its token stays on.
-CMD ["jupyter", "lab", "--ip=0.0.0.0", "--no-browser"]
+CMD ["sh", "-c", "gpubook workspace && exec jupyter lab --ip=0.0.0.0 --no-browser my-book"]

@@ -50,12 +50,52 @@ def _lab(
     no_browser: Annotated[
         bool, typer.Option("--no-browser", help="Only print the address.")
     ] = False,
+    source: Annotated[
+        bool, typer.Option("--source", help="For authors: open the book's own files.")
+    ] = False,
 ) -> None:
-    """Open the book in JupyterLab, for this computer only."""
+    """Open your own copy of the book in JupyterLab, for this computer only."""
     from gpubook.publish.book import find_book
     from gpubook.publish.lab import lab
 
-    lab(find_book(), port=port, browser=not no_browser)
+    lab(find_book(), port=port, browser=not no_browser, source=source)
+
+
+@_app.command("workspace")
+def _workspace() -> None:
+    """Make my-book/, your own copy of the book, or bring the book's changes into it."""
+    from gpubook.publish.book import find_book
+    from gpubook.publish.workspace.update import update
+
+    update(find_book())
+
+
+@_app.command("progress")
+def _progress(
+    folders: Annotated[
+        list[Path] | None,
+        typer.Argument(help="Students' folders. Default: my-book.", show_default=False),
+    ] = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print a list of folder, exercise and state.")
+    ] = False,
+    csv: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write a table, with a row a folder.")
+    ] = None,
+    recheck: Annotated[
+        bool, typer.Option("--recheck", help="Run the answers again. This runs their code, as you.")
+    ] = False,
+    time_limit: Annotated[
+        float, typer.Option(metavar="SECONDS", help="For each notebook that is rechecked.")
+    ] = 180,
+) -> None:
+    """Show which exercises are passed, lab by lab, and where to go on."""
+    if not time_limit > 0:
+        raise BookError("--time-limit must be a positive number of seconds.")
+    from gpubook.publish.workspace.progress import progress
+
+    limit = time_limit if recheck else None
+    progress(folders or [], as_json=as_json, table=csv, recheck_limit=limit)
 
 
 @_app.command("init")

@@ -63,10 +63,11 @@ def own_outputs(cell: Json) -> list[Any]:
 def output_hash(notebook: Json) -> str:
     """Covers what a reader sees; front ends rewrite execution counts and metadata on saving."""
     outputs = (own_outputs(cell) for cell in notebook["cells"] if is_result(cell))
-    return digest([[_shown(output) for output in each] for each in outputs if each])
+    return digest([[shown(output) for output in each] for each in outputs if each])
 
 
-def _shown(output: Json) -> list[Any]:
+def shown(output: Json) -> list[Any]:
+    """The parts of an output that a reader sees."""
     text, data = output.get("text"), output.get("data")
     if data is not None:
         data = {kind: x if kind.endswith("json") else text_of(x) for kind, x in data.items()}

@@ -65,7 +65,7 @@ async def _run_cells(book: Book, page: str, notebook: NotebookNode, deadline: fl
             where = f"{page}, {name_cell(notebook, cell)}"
             cell.outputs = []
             left = deadline - time.monotonic()
-            if await _run_cell(client, cell, min(timeout, left), where, log):
+            if await run_cell(client, cell, min(timeout, left), where, log):
                 continue
             if left < timeout:
                 raise OutOfTime(f"{where} was stopped at the time limit.")
@@ -76,7 +76,7 @@ async def _run_cells(book: Book, page: str, notebook: NotebookNode, deadline: fl
         return await _imported_modules(client, page)
 
 
-async def _run_cell(
+async def run_cell(
     client: NotebookClient, cell: NotebookNode, seconds: float, where: str, log: Path
 ) -> bool:
     """Whether the cell finished in time."""

@@ -21,6 +21,12 @@ def replace_file(path: Path, content: bytes) -> None:
         raise BookError(f"Could not write {path}: {error.strerror}. It is unchanged.") from error
 
 
+def put_file(path: Path, content: bytes) -> None:
+    """The same, making the file's folder if need be."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    replace_file(path, content)
+
+
 def replace_folder(path: Path, new: Path) -> None:
     previous = path.with_name(f"{path.name}.previous")
     try:

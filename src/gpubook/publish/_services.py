@@ -47,6 +47,12 @@ def launches(home: Home, page: str, notebook: NotebookNode) -> Iterator[Launch]:
             f"https://lightning.ai/new?repo_url={source}",
             f"Choose a GPU first: on a CPU, {_skipped(needs, None)}.",
         )
+    if link.hostname == "github.com":
+        yield Launch(
+            "Codespaces",
+            f"https://codespaces.new/{quote(f'{name}/tree/{home.branch}')}?quickstart=1",
+            f"Linux with no GPU, so {_skipped(needs, None)}. Open my-book/{page} there.",
+        )
     depends = f"Its operator chooses the hardware. With no GPU, {_skipped(needs, None)}."
     if home.binderhub and (home.binderhub != MYBINDER or _is_public(home.repository)):
         branch = quote(home.branch, safe="")
@@ -68,15 +74,22 @@ def launches(home: Home, page: str, notebook: NotebookNode) -> Iterator[Launch]:
 
 
 def hub_link(home: Home, page: str) -> str:
-    """nbgitpuller's link, which clones or updates a student's copy and opens the page."""
+    """nbgitpuller's link, which pulls the book and then opens the page in the student's workspace."""
     folder = unquote(home.repository.rpartition("/")[2]).removesuffix(".git")
     query = _query(
         repo=home.repository,
         branch=home.branch,
         targetPath=folder,
-        urlpath=f"lab/tree/{quote(f'{folder}/{page}')}",
+        urlpath=f"gpubook/open/{quote(folder)}?{_query(page=page)}",
     )
     return f"{home.jupyterhub}/hub/user-redirect/git-pull?{query}"
+
+
+def branch_page(home: Home) -> str:
+    """The repository's web page at the book's branch, on the hosts whose addresses are known."""
+    between = {"github.com": "tree", "gitlab.com": "-/tree", "codeberg.org": "src/branch"}
+    part = between.get(urlsplit(home.repository).hostname or "")
+    return f"{home.repository}/{part}/{quote(home.branch)}" if part else home.repository
 
 
 def wants_gpu(notebook: NotebookNode) -> bool:
@@ -96,7 +109,8 @@ def hardware(notebook: NotebookNode) -> str:
     text = f"To run every cell, this page needs {_join(cards, 'or')}, or a card like it."
     extras = [_TOOLS[need] for need in every if need in _TOOLS]
     for kind, _, amount in (need.partition("=") for need in every if "=" in need):
-        extras.append(f"cuDNN {amount}" if kind == "cudnn" else f"{amount} of GPU memory")
+        words = {"cudnn": f"cuDNN {amount}", "download": "a download"}
+        extras.append(words.get(kind, f"{amount} of GPU memory"))
     if extras:
         text += f" It also asks for {_join(extras, 'and')}, which a service may lack."
     return text

@@ -4,9 +4,10 @@ import os
 import shlex
 from pathlib import Path
 
-from gpubook.publish._files import replace_file
+from gpubook.publish._files import put_file
 from gpubook.publish._shipped import shipped_files
 from gpubook.publish.messages import BookError, count, say
+from gpubook.publish.workspace._originals import file_digest, read_manifest, write_manifest
 from gpubook.recorded import book_folder
 
 
@@ -18,15 +19,16 @@ def init(folder: Path) -> None:
         if os.path.lexists(parent) and not parent.is_dir():
             raise BookError(f"{parent} is not a folder. Move it away, or choose another place.")
 
-    written, kept = 0, []
+    written, kept, manifest = 0, [], read_manifest(folder)
     for file in files:
         target, content = folder / file, (source / file).read_bytes()
         if not os.path.lexists(target):
-            target.parent.mkdir(parents=True, exist_ok=True)
-            replace_file(target, content)
+            put_file(target, content)
+            manifest[file.as_posix()] = file_digest(content)
             written += 1
         elif not target.is_file() or target.read_bytes() != content:
             kept.append(file)
+    write_manifest(folder, manifest)
     say(f"Wrote {count(written, 'file')} to {folder}.")
     if kept:
         say("These differ from the book's, and are kept. For a new copy, move yours away first.")

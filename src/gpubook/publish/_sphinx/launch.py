@@ -1,5 +1,6 @@
 """The fold under a notebook's title that says how to run it, with a link to each service."""
 
+import shlex
 from dataclasses import asdict
 from html import escape
 from pathlib import Path
@@ -14,7 +15,7 @@ from sphinx.errors import ConfigError
 
 from gpubook.publish._home import Home, read_home
 from gpubook.publish._notebook import read
-from gpubook.publish._services import Launch, hardware, launches
+from gpubook.publish._services import Launch, branch_page, hardware, launches
 from gpubook.publish.book import Book
 from gpubook.publish.messages import BookError
 
@@ -76,8 +77,9 @@ def _html(home: Home | None, page: str, notebook: NotebookNode, download: str, g
 
     local = f"run <code>make lab</code> and open <code>{escape(page)}</code>."
     if home and not home.repository.startswith("file:"):
-        repository = escape(home.repository)
-        local = f'Or clone <a href="{repository}">the whole book</a>, {local}'
+        clone = escape(shlex.join(["git", "clone", "--branch", home.branch, home.repository]))
+        whole = f'<a href="{escape(branch_page(home))}">the whole book</a>'
+        local = f"Or clone {whole} with <code>{clone}</code>, {local}"
         local = f"The first cell installs what it needs, except PyTorch. {local}"
     else:
         local = f"The notebook needs the book's package. In your copy of the book, {local}"
