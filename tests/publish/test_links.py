@@ -126,6 +126,7 @@ def test_each_service_gets_its_own_form_of_link_and_names_stay_text(book):
     book.add(name, "# needs: cudnn, sm80\n1", "# needs: cupy\n2", "# needs: triton\n3")
     book.ok("links", "--repo", URL, "--branch", "fall/2026", "--jupyterhub", "hub.example.edu/a'b")
     book.add("late", "1")
+    (book.root / ".devcontainer").mkdir()
     book.ok("build")
     links = offered(book, name)
     page = "book/%C3%A9%20%26%20%3Cb%3E.ipynb"
@@ -143,16 +144,19 @@ def test_each_service_gets_its_own_form_of_link_and_names_stay_text(book):
     pull = {"repo": [URL], "branch": ["fall/2026"], "targetPath": ["book"]}
     assert parts("JupyterHub") == (
         "https://hub.example.edu/a%27b/hub/user-redirect/git-pull",
-        {**pull, "urlpath": [f"lab/tree/book/{page}"]},
+        {**pull, "urlpath": [f"gpubook/open/book?page={page.replace('/', '%2F')}"]},
     )
     assert links["Download"] == f"../_sources/{page}"
+    assert parts("Codespaces")[0] == "https://codespaces.new/org/book/tree/fall/2026"
+    assert fold(book, name).find("a", string="the whole book")["href"] == f"{URL}/tree/fall/2026"
+    assert f"git clone --branch fall/2026 {URL}" in fold(book, name).text
     assert f"book/{name}.ipynb" in [code.text for code in fold(book, name).select("code")]
 
     notes = {term.text: term.find_next("dd").text for term in fold(book, name).select("dt")}
     assert "T4, where 1 of the page's 3 code cells is skipped" in notes["Colab"]
     assert "no GPU, so 2 of the page's 3 code cells are skipped" in notes["Binder"]
     # This notebook's first cell could not install the package, so it is not sent off alone.
-    assert list(offered(book, "late")) == ["Binder", "JupyterHub", "Download"]
+    assert list(offered(book, "late")) == ["Codespaces", "Binder", "JupyterHub", "Download"]
     assert fold(book, "index") is None
     assert "kaggl" not in (book.root / "_build/html/searchindex.js").read_text().lower()
 

@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from urllib.parse import quote
 
 import nbformat
 import pytest
@@ -53,11 +54,18 @@ def test_the_link_clones_the_book_opens_the_page_and_keeps_a_students_work(compu
 
     follow_the_link()
     copy = student / teacher.name
-    (copy / "book/index.md").write_text("# The student's\n")
-    (teacher / "book/index.md").write_text("# The teacher's\n")
-    (teacher / "week-2.txt").write_text("New")
+    mine = copy / "my-book/book/a & b.ipynb"
+    assert "/my-book/" in tab.url
+    notebook = nbformat.read(mine, 4)
+    notebook.cells.append(nbformat.v4.new_markdown_cell("The student's"))
+    nbformat.write(notebook, mine)
+    lab.cells[0].source += "\n\nThe teacher's"
+    nbformat.write(lab, teacher / "book/a & b.ipynb")
     computer.commit(teacher)
     tab.on("dialog", lambda dialog: dialog.accept())
     follow_the_link()
-    assert (copy / "week-2.txt").read_text() == "New"
-    assert (copy / "book/index.md").read_text() == "# The student's\n"
+    first, second = nbformat.read(mine, 4).cells
+    assert first.source.endswith("The teacher's") and second.source == "The student's"
+    assert computer.run("git", "status", "--porcelain", cwd=copy) == ""
+    for query in ("nothing", f"{quote(teacher.name)}?page=../../x"):
+        assert tab.request.get(f"{hub}/hub/user-redirect/gpubook/open/{query}").status == 404

@@ -15,10 +15,11 @@ from gpubook.publish._notebook import result_cells
 from gpubook.recorded import digest, marks, plain
 
 PACKAGE = Path(__file__).resolve().parents[1]
-# These decide whether and where a cell runs, list names, or draw what no recording covers.
+# These decide whether and where code runs, list names, or draw what no recording covers.
 _UNTRACKED = (
     "*__init__.py",
     "_page.py",
+    "cli.py",
     "lazy.py",
     "recorded.py",
     "running/*",
@@ -54,7 +55,7 @@ def read_sources() -> dict[str, str]:
     return {
         name: path.read_text("utf-8", "replace")
         for name, path in paths.items()
-        if path.is_file() and not any(fnmatch(name, pattern) for pattern in _UNTRACKED)
+        if path.is_file() and _is_tracked(name)
     }
 
 
@@ -68,11 +69,17 @@ def source_hashes(
 
 
 def has_changed(name: str, then: str, stamp_format: int) -> bool:
+    if not _is_tracked(name):
+        return False
     if not (PACKAGE / name).is_file():
         return True
     text = (PACKAGE / name).read_text("utf-8", "replace")
     now = digest(text) if stamp_format == 1 else _file_hash(text, then.startswith(_AS_TEXT))
     return now != then
+
+
+def _is_tracked(name: str) -> bool:
+    return not any(fnmatch(name, pattern) for pattern in _UNTRACKED)
 
 
 def _file_hash(text: str, as_text: bool) -> str:

@@ -21,7 +21,7 @@ class Launch:
     note: str
 
 
-def launches(home: Home, page: str, notebook: NotebookNode) -> Iterator[Launch]:
+def launches(home: Home, page: str, notebook: NotebookNode, container: bool) -> Iterator[Launch]:
     """Only the services that can reach this repository, and run this page from it."""
     needs = _needs(notebook)
     link = urlsplit(home.repository)
@@ -47,7 +47,7 @@ def launches(home: Home, page: str, notebook: NotebookNode) -> Iterator[Launch]:
             f"https://lightning.ai/new?repo_url={source}",
             f"Choose a GPU first: on a CPU, {_skipped(needs, None)}.",
         )
-    if link.hostname == "github.com":
+    if link.hostname == "github.com" and container:
         yield Launch(
             "Codespaces",
             f"https://codespaces.new/{quote(f'{name}/tree/{home.branch}')}?quickstart=1",
@@ -74,7 +74,7 @@ def launches(home: Home, page: str, notebook: NotebookNode) -> Iterator[Launch]:
 
 
 def hub_link(home: Home, page: str) -> str:
-    """nbgitpuller's link, which pulls the book and then opens the page in the student's workspace."""
+    """nbgitpuller's link, which pulls the book and opens the page in the student's workspace."""
     folder = unquote(home.repository.rpartition("/")[2]).removesuffix(".git")
     query = _query(
         repo=home.repository,

@@ -62,12 +62,14 @@ def _fill_place(
     home = Home(**app.config.gpubook_home) if app.config.gpubook_home else None
     download = pathto(f"_sources/{quote(context['sourcename'])}", resource=True)
     guide = pathto(_GUIDE) if _GUIDE in app.env.all_docs else ""
-    fold = _html(home, page, read(Book(Path(app.srcdir)), page), download, guide)
+    notebook = read(Book(Path(app.srcdir)), page)
+    container = Path(app.srcdir, ".devcontainer").is_dir()
+    services = list(launches(home, page, notebook, container)) if home else []
+    fold = _html(home, page, notebook, services, download, guide)
     context["body"] = context["body"].replace(_PLACE, fold, 1)
 
 
-def _html(home: Home | None, page: str, notebook: NotebookNode, download: str, guide: str) -> str:
-    services = list(launches(home, page, notebook)) if home else []
+def _html(home: Home | None, page: str, notebook: NotebookNode, services: list[Launch], download: str, guide: str) -> str:
     places = [launch.service for launch in services]
     where = f"on {', '.join(places)} or your computer" if places else "on your computer"
     advice = escape(hardware(notebook))

@@ -1,3 +1,3 @@
-"""The reader's own copy of the book, `my-book/`: making it, updating it, and what is passed in it."""
+"""The reader's own copy of the book, `my-book/`: its updates, and their progress."""
 
 FOLDER = "my-book"

@@ -69,7 +69,7 @@ def verdicts(cell: Json) -> dict[str, str]:
         elif name and output["output_type"] == "error":
             found.setdefault(name, "wrong")
         elif name and output["output_type"] == "display_data":
-            found |= {name: state for start, state in _OPENINGS.items() if text.startswith(start)}
+            found.update((name, x) for start, x in _OPENINGS.items() if text.startswith(start))
     return found
 
 

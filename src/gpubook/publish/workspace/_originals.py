@@ -5,16 +5,18 @@ import json
 import shlex
 import shutil
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from gpubook.publish._files import put_file
 from gpubook.publish._shipped import shipped_files
 from gpubook.publish.book import Book
+from gpubook.publish.workspace._cells import is_attempt, parse
 from gpubook.publish.workspace._edition import released
 from gpubook.recorded import book_folder
 
 MANIFEST = ".gpubook-init.json"  # by path, the digest of each file that `gpubook init` wrote
+_UPSTREAM = "@{upstream}"
 
 
 def file_digest(content: bytes) -> str:
@@ -27,12 +29,37 @@ class Originals:
 
     changed: dict[str, bytes]
     in_git: bool
+    committed: set[str] = field(default_factory=set)  # those whose answers are in a commit
 
-    def how_to_restore(self, pages: list[str]) -> str:
-        names = " ".join(map(shlex.quote, pages))
-        if self.in_git:
-            return f"git restore --source=HEAD --staged --worktree -- {names}"
-        return f"rm {names} && gpubook init ."
+    def how_to_restore(self, pages: list[str]) -> list[str]:
+        def command(source: str, pages: list[str]) -> str:
+            return f"git restore --source={source} --staged --worktree -- {shlex.join(pages)}"
+
+        if not self.in_git:
+            return [f"rm {shlex.join(pages)} && gpubook init ."]
+        groups = {
+            "HEAD": [page for page in pages if page not in self.committed],
+            f"'{_UPSTREAM}'": [page for page in pages if page in self.committed],
+        }
+        return [command(source, group) for source, group in groups.items() if group]
+
+    def of(self, book: Book, name: str, content: bytes) -> bytes | None:
+        """The book's version of a file that holds work, which may even have been committed."""
+        latest = self.changed.get(name)
+        if not (self.in_git and has_answers(latest or content)):
+            return latest
+        published = _git(book, "show", f"{_UPSTREAM}:./{name}")
+        if published is None or has_answers(published):
+            return None
+        self.committed.add(name)
+        return published
+
+
+def has_answers(content: bytes) -> bool:
+    try:
+        return any(map(is_attempt, parse(content)["cells"]))
+    except ValueError:
+        return False
 
 
 def find_originals(book: Book) -> Originals:

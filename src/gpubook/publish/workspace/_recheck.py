@@ -5,6 +5,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from jupyter_core.utils import ensure_async
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_notebook, new_output
 
@@ -50,5 +51,4 @@ async def _run(scratch: Book, name: str, notebook: NotebookNode, seconds: float)
                     cell.outputs = [new_output("error", ename="Stopped", evalue="", traceback=[])]
             if not finished:
                 warn(f"{name}: a cell ran for too long, and was interrupted.")
-                assert client.km is not None
-                await client.km.interrupt_kernel()  # type: ignore[func-returns-value]
+                await ensure_async(client.km.interrupt_kernel())  # type: ignore

@@ -90,7 +90,7 @@ def marks_for_contents(book: Book, folder: Path) -> tuple[str, dict[str, str]]:
 
 
 def read_labs(book: Book) -> list[Lab]:
-    labs = []
+    labs: list[Lab] = []
     for page, notebook in _readable((page, book.root / page) for page in notebooks(book)):
         cells = (cell for cell in notebook["cells"] if "exercise" in tags(cell))
         starters = {name: _cells.source_digest(c) for c in cells if (name := _cells.exercise_of(c))}
@@ -162,6 +162,4 @@ def _as_csv(results: dict[str, States], labs: list[Lab]) -> bytes:
         is_formula = name.lstrip().startswith(("=", "+", "-", "@")) or name[0] in "\t\r\n"
         passed = list(states.values()).count("passed")
         rows.writerow(["'" * is_formula + name, passed, *states.values()])
-    return text.getvalue().encode(
-        "utf-8-sig", "backslashreplace"
-    )  # the mark tells Excel it is UTF-8
+    return text.getvalue().encode("utf-8-sig", "backslashreplace")  # Excel needs the mark

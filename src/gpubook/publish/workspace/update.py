@@ -14,7 +14,12 @@ from gpubook.publish.workspace import FOLDER, _cells, _edition, progress
 from gpubook.publish.workspace._cells import Notebook
 from gpubook.publish.workspace._edition import Edition
 from gpubook.publish.workspace._merge import merge
-from gpubook.publish.workspace._originals import file_digest, find_originals, keep_out_of_git
+from gpubook.publish.workspace._originals import (
+    file_digest,
+    find_originals,
+    has_answers,
+    keep_out_of_git,
+)
 from gpubook.recorded import digest, output_hash
 
 _STATE = ".gpubook/state.json"
@@ -22,7 +27,7 @@ _STATE = ".gpubook/state.json"
 
 @dataclass
 class _State:
-    """What the workspace remembers. Losing it costs nothing while the notebooks name their bases."""
+    """What the workspace remembers, beyond the edition that each notebook names."""
 
     editions: dict[str, Edition] = field(default_factory=dict)  # if an editor drops a copy's own
     files: dict[str, str] = field(default_factory=dict)  # the book's digest of each other file
@@ -63,7 +68,7 @@ class _Update:
         content: bytes | None = path.read_bytes() if path.is_file() else None
         if content is not None and self._holds_work(name, content):
             self._take(name, content)
-            content = self.originals.changed.get(name)
+            content = self.originals.of(self.book, name, content)
             self.to_restore += [name] * (content is not None)
         if name == CONTENTS:
             marks = progress.marks_for_contents(self.book, self.folder)
@@ -87,13 +92,14 @@ class _Update:
         if self.to_restore:
             say(
                 f"You had worked in the book's own files. That work is now in {FOLDER}/, whole. "
-                f"To restore the originals, run this in {self.book.root}:\n"
-                f"  {self.originals.how_to_restore(self.to_restore)}"
+                f"To restore the originals, run this in {self.book.root}:"
             )
+            for command in self.originals.how_to_restore(self.to_restore):
+                say(f"  {command}")
 
     def _holds_work(self, name: str, content: bytes) -> bool:
         """At first any change is a reader's. Later ones are updates, unless they hold answers."""
-        if self.state.taken.get(name) == file_digest(content):
+        if file_digest(content) in self.state.taken.get(name, ""):
             return True
         if self.is_first and name in self.originals.changed:
             return True
@@ -110,7 +116,11 @@ class _Update:
 
     def _take(self, name: str, content: bytes) -> None:
         """Copy the reader's work into the workspace, once, and never over other work."""
-        if self.state.taken.get(name) == file_digest(content):
+        known = self.state.taken.get(name, "").split()
+        self.state.taken[name] = f"{file_digest(content)} {_answers_digest(content)}"
+        # A pull changes a file whose answers are committed, and that is no new work.
+        same_answers = _answers_digest(content) in known and name not in self.originals.changed
+        if file_digest(content) in known or same_answers:
             return
         path, original, work = self.folder / name, self.originals.changed.get(name), content
         if name.endswith(".ipynb"):
@@ -118,7 +128,6 @@ class _Update:
                 notebook = _cells.parse(content)
             except ValueError:
                 self._set_aside(name, content, "damaged", ".txt")
-                self.state.taken[name] = file_digest(content)
                 return
             _edition.store_in(notebook, self._base_of_work(name, notebook, original))
             work = _cells.to_bytes(notebook)
@@ -128,18 +137,13 @@ class _Update:
             put_file(path, work)
         elif path.read_bytes() != work:
             self._set_aside(name, work, "from the book's folder", path.suffix)
-        self.state.taken[name] = file_digest(content)
 
     def _base_of_work(self, name: str, work: Notebook, original: bytes | None) -> Edition:
-        page = _book_page(original) if original else None
-        # The installed package may be newer than the copy that `gpubook init` once wrote.
-        is_same_release = page and page["metadata"].get("gpubook") == work["metadata"].get(
-            "gpubook"
-        )
-        if page and (self.originals.in_git or is_same_release):
-            # Answers that were committed are no part of the book.
-            answers = {cell["id"] for cell in page["cells"] if _cells.is_attempt(cell)}
-            if not answers:
+        if original and not has_answers(original):
+            page = _book_page(original)
+            # The installed package may be newer than the copy that `gpubook init` once wrote.
+            same_stamp = page["metadata"].get("gpubook") == work["metadata"].get("gpubook")
+            if self.originals.in_git or same_stamp:
                 return _edition.edition_of(page)
         return self.state.editions.get(name) or _edition.as_released(name, work)
 
@@ -152,8 +156,6 @@ class _Update:
 
     def _update_page(self, name: str, theirs: Notebook) -> None:
         path, edition = self.folder / name, _edition.edition_of(theirs)
-        if any(map(_cells.is_attempt, theirs["cells"])):
-            return  # answers that were committed, which `_take` has brought in
         mine = _cells.parse(path.read_bytes()) if path.exists() else None
         if mine is None:
             _edition.store_in(theirs, edition)
@@ -203,6 +205,11 @@ def _book_page(content: bytes) -> Notebook:
     for index, cell in enumerate(page["cells"]):  # an author may not have run `gpubook tidy` yet
         cell.setdefault("id", digest([index, cell["source"]])[:8])
     return page | {"nbformat_minor": max(page.get("nbformat_minor", 0), 5)}
+
+
+def _answers_digest(content: bytes) -> str:
+    cells = _cells.parse(content)["cells"] if has_answers(content) else []
+    return digest([_cells.source_digest(cell) for cell in cells if _cells.is_attempt(cell)])
 
 
 def _read_state(path: Path) -> _State:
