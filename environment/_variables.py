@@ -11,6 +11,8 @@ from gpubook.machine import gpus
 # Each of these would otherwise be a folder under the home folder or /tmp.
 _CACHES = {
     "CUDA_CACHE_PATH": "nv",
+    "CUDNN_FRONTEND_COMPILED_CACHE": "cudnn",
+    "CUTE_DSL_CACHE_DIR": "cute",
     "CUPY_CACHE_DIR": "cupy",
     "MPLCONFIGDIR": "matplotlib",
     "TORCHINDUCTOR_CACHE_DIR": "inductor",
@@ -28,11 +30,13 @@ _OVERRULED = {
 _DOWNLOADS = {"HF_HOME": "huggingface", "UV_CACHE_DIR": "uv"}
 _LINUX_DOWNLOADS = {"PIP_CACHE_DIR": "pip", "PLAYWRIGHT_BROWSERS_PATH": "ms-playwright"}
 _SHADOWING = ("JUPYTER_PATH", "PYTHONHOME", "PYTHONPATH")
+# uv installs no bytecode, so with this set each page's kernel would compile torch's source anew.
+_SLOWING = ("PYTHONDONTWRITEBYTECODE",)
 
 
 def for_commands(chosen: str) -> dict[str, str]:
     """Return the variables for a command that runs with the set `chosen`."""
-    variables = {name: value for name, value in os.environ.items() if name not in _SHADOWING}
+    variables = {k: v for k, v in os.environ.items() if k not in (*_SHADOWING, *_SLOWING)}
     shared = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
     for name, folder in (
         _DOWNLOADS | (_LINUX_DOWNLOADS if sys.platform == "linux" else {})

@@ -32,8 +32,8 @@ jobs:
               "repository: $GITHUB_SERVER_URL/$GITHUB_REPOSITORY" _links.yml; then
             echo "::warning::The launch links are absent or lead elsewhere. Run 'gpubook links' and push."
           fi
-      - name: Build
-        run: gpubook build
+      - name: Build, refusing a page whose recording is stale
+        run: gpubook build --strict
       - uses: actions/upload-pages-artifact@v5
         with:
           path: _build/html

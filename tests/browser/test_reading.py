@@ -43,7 +43,7 @@ def test_the_front_page_shows_the_climb_lists_every_page_and_starts_chapter_1(si
     expect(tab.locator(".gpubook-climb .name b")).to_have_text(list(palette.RUNGS))
     links = tab.locator("article a").evaluate_all("links => links.map(link => link.href)")
     assert set(PAGES) - {place(site, link) for link in links} <= {"book/index"}
-    start = tab.get_by_role("link", name="Start Chapter 1")
+    start = tab.get_by_role("link", name="Start with the primer")
     expect(start).to_be_in_viewport()
     start.click()
     tab.wait_for_url(f"**/{CHAPTERS[0]}.html")

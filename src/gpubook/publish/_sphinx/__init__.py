@@ -14,11 +14,13 @@ from gpubook.publish._sphinx import (
     details,
     fonts,
     frame,
+    labs,
     launch,
     links,
     maths,
     rungs,
 )
+from gpubook.publish.book import Book
 from gpubook.publish.messages import BookError
 
 __all__ = ["register"]
@@ -46,7 +48,7 @@ def register(app: Sphinx) -> None:
 def _prepare_page(app: Sphinx, docname: str, source: list[str]) -> None:
     page = Path(app.env.doc2path(docname, base=False)).as_posix()
     if page.endswith(".md"):
-        source[0] = details.open_up(source[0])
+        source[0] = details.open_up(labs.list_labs(Book(Path(app.srcdir)), page, source[0]))
     if not page.endswith(".ipynb"):
         return
     copy = Path(app.config.gpubook_executed, page)

@@ -20,6 +20,7 @@ class _Entry:
     page: str
     number: str
     title: str
+    nested: bool
 
 
 def register(app: Sphinx) -> None:
@@ -57,12 +58,12 @@ def _fill_context(
         context["title"] = escape(context["docstitle"])
 
 
-def _entries(app: Sphinx, pages: list[str]) -> list[_Entry]:
+def _entries(app: Sphinx, pages: list[str], nested: bool = False) -> list[_Entry]:
     entries = []
     for page in pages:
         title = app.env.titles[page].astext()
         found = _NUMBERED.match(title)
         number, rest = (found["number"], title[found.end() :]) if found else ("", title)
-        entries += [_Entry(page, number, rest)]
-        entries += _entries(app, app.env.toctree_includes.get(page, []))
+        entries += [_Entry(page, number, rest, nested)]
+        entries += _entries(app, app.env.toctree_includes.get(page, []), nested=True)
     return entries

@@ -69,7 +69,14 @@ def _fill_place(
     context["body"] = context["body"].replace(_PLACE, fold, 1)
 
 
-def _html(home: Home | None, page: str, notebook: NotebookNode, services: list[Launch], download: str, guide: str) -> str:
+def _html(
+    home: Home | None,
+    page: str,
+    notebook: NotebookNode,
+    services: list[Launch],
+    download: str,
+    guide: str,
+) -> str:
     places = [launch.service for launch in services]
     where = f"on {', '.join(places)} or your computer" if places else "on your computer"
     advice = escape(hardware(notebook))
