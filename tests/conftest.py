@@ -6,10 +6,15 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from gpubook import machine
+from gpubook.running.quick_interpreter import remember_operations
 
 # The workers share the cores, and torch's threads would spin on them while they wait.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+if int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1)) >= (os.cpu_count() or 1):
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
 machine.prepare_triton()
+if machine.interpreting():
+    remember_operations()
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from gpubook import machine
 from gpubook.graphs.quiet import hide_compiler_warnings
+from gpubook.running.quick_interpreter import remember_operations
 from gpubook.running.skips import honour_needs
 
 if TYPE_CHECKING:
@@ -45,6 +46,8 @@ def setup() -> Here:
 
     machine.require_recent()
     machine.prepare_triton()
+    if machine.interpreting() and find_spec("triton"):
+        remember_operations()
     hide_compiler_warnings()
     shell = get_ipython()
     if shell is not None:

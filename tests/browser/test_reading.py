@@ -37,7 +37,7 @@ def test_next_leads_from_the_front_page_through_all_seven_chapters_and_previous_
             tab.wait_for_url(f"{site.address}{page}.html")
 
 
-def test_the_front_page_shows_the_climb_lists_every_page_and_starts_chapter_1(site, visit):
+def test_the_front_page_shows_the_climb_lists_every_page_and_starts_with_the_primer(site, visit):
     tab = visit(site).tab
     tab.goto(site.address)
     expect(tab.locator(".gpubook-climb .name b")).to_have_text(list(palette.RUNGS))
@@ -46,7 +46,7 @@ def test_the_front_page_shows_the_climb_lists_every_page_and_starts_chapter_1(si
     start = tab.get_by_role("link", name="Start with the primer")
     expect(start).to_be_in_viewport()
     start.click()
-    tab.wait_for_url(f"**/{CHAPTERS[0]}.html")
+    tab.wait_for_url("**/book/start/primer.html")
 
 
 @pytest.mark.parametrize("chapter", CHAPTERS)

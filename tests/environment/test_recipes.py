@@ -1,5 +1,6 @@
 """The Docker, conda and Binder files, and the installation page, agree with the checkout."""
 
+import json
 import re
 import runpy
 import tomllib
@@ -79,6 +80,19 @@ def test_the_page_gives_each_sets_own_versions_for_cudnn_alone():
     commands = re.findall(r"pip install (torch==\S+) (\S+)", PAGE)
     for name, packages in zip(("cu13", "cu12"), commands, strict=True):
         assert set(packages) <= set(read(f"environment/pins/{name}.txt").splitlines())
+
+
+def test_the_page_names_the_pinned_cudnn():
+    assert re.search(r"nvidia-cudnn-cu13==\S+", PAGE)[0] in read("environment/pins/cudnn.txt")
+
+
+def test_the_dev_container_has_a_supported_python_and_runs_targets_that_exist():
+    container = json.loads(read(".devcontainer/devcontainer.json"))
+    recipe = read(f".devcontainer/{container['build']['dockerfile']}")
+    assert re.search(r"^FROM python:([\d.]+)", recipe, re.M)[1] in PYTHONS
+    assert container["remoteUser"] in recipe
+    for step in ("postCreateCommand", "postAttachCommand"):
+        assert f"\n{container[step].removeprefix('make ')}:" in read("Makefile")
 
 
 def test_running_the_page_runs_none_of_its_shell_commands():

@@ -45,7 +45,7 @@ torch.autograd.grad(out, q, torch.empty_like(out))
     ("card", "dtype", "dim"),
     cases(
         [(card, dtype, dim) for card in CARDS for dtype in dtypes(card) for dim in DIMS],
-        by_default=[(card, dtypes(card)[0], 128) for card in CARDS],
+        by_default=[("sm_90", "bfloat16", 128), ("sm_120", "bfloat16", 128)],
     ),
 )
 def test_attention_fits(compile_for, card, dtype, dim):
@@ -89,8 +89,10 @@ def test_attention_fits_when_rows_are_misaligned(compile_for, card, dim):
             for dtype in dtypes(card)
             for cache in caches(card, dtype)
         ],
-        by_default=[(card, dtypes(card)[0], dtypes(card)[0], 128) for card in CARDS]
-        + [("sm_89", "bfloat16", "float8_e4m3fn", 128)],
+        by_default=[
+            ("sm_90", "bfloat16", "bfloat16", 128),
+            ("sm_89", "bfloat16", "float8_e4m3fn", 128),
+        ],
     ),
 )
 def test_paged_decode_fits(compile_for, card, dtype, cache, dim):

@@ -4,6 +4,11 @@ import pytest
 
 from gpubook.kernels.card import CARDS
 
+# The other cards are left to the slow run.
+EVERY_CARD = [
+    pytest.param(card, marks=[] if card in ("sm_90", "sm_100", "sm_120") else [pytest.mark.slow])
+    for card in CARDS
+]
 # Each size of product gets a different tile.
 PRODUCTS = [(4096, 4096), (1280, 1280), (640, 640), (1, 4096)]
 LAYERS = {
@@ -43,7 +48,7 @@ def fp8_call(M, N, b="new({N}, 4096).T", out="bfloat16", fast=True):
     return call(code, "float8_e4m3fn")
 
 
-@pytest.mark.parametrize("card", CARDS)
+@pytest.mark.parametrize("card", EVERY_CARD)
 def test_a_large_product_fits_and_uses_the_cards_best_instructions(compile_for, card):
     (launch,) = compile_for(card, call("matmul(new(4096, 4096), new(4096, 4096))", half_of(card)))
     tma = "cp.async.bulk.tensor"
@@ -64,7 +69,7 @@ def test_a_large_fp8_product_fits_and_stays_in_fp8(compile_for, card):
     ) in launch.ptx and not launch.spilled
 
 
-@pytest.mark.parametrize("card", CARDS)
+@pytest.mark.parametrize("card", EVERY_CARD)
 @pytest.mark.parametrize("layer", LAYERS)
 def test_a_layer_fits_and_loads_16_bytes_at_a_time(compile_for, card, layer):
     (launch,) = compile_for(card, call(LAYERS[layer], half_of(card)))

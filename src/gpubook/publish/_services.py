@@ -10,6 +10,7 @@ from gpubook.machine.architectures import ARCHITECTURES, Feature, having
 from gpubook.machine.needs import declared_needs, gpu_features
 from gpubook.publish._home import MYBINDER, Home
 from gpubook.publish._notebook import result_cells
+from gpubook.publish.book import Book
 
 _TOOLS = {"ncu": "Nsight Compute", "nvcc": "nvcc"}
 
@@ -21,7 +22,7 @@ class Launch:
     note: str
 
 
-def launches(home: Home, page: str, notebook: NotebookNode, container: bool) -> Iterator[Launch]:
+def launches(book: Book, home: Home, page: str, notebook: NotebookNode) -> Iterator[Launch]:
     """Only the services that can reach this repository, and run this page from it."""
     needs = _needs(notebook)
     link = urlsplit(home.repository)
@@ -47,7 +48,7 @@ def launches(home: Home, page: str, notebook: NotebookNode, container: bool) -> 
             f"https://lightning.ai/new?repo_url={source}",
             f"Choose a GPU first: on a CPU, {_skipped(needs, None)}.",
         )
-    if link.hostname == "github.com" and container:
+    if link.hostname == "github.com" and (book.root / ".devcontainer").is_dir():
         yield Launch(
             "Codespaces",
             f"https://codespaces.new/{quote(f'{name}/tree/{home.branch}')}?quickstart=1",

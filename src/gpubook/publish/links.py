@@ -45,7 +45,7 @@ def set_links(
     changed = _apply(book, home)
     say(f"The book's address is {home.repository}, branch {home.branch}.")
     for page in notebooks(book)[:1]:
-        services = [launch.service for launch in launches(home, page, read(book, page))]
+        services = [launch.service for launch in launches(book, home, page, read(book, page))]
         say(f"Launch links: {', '.join(services) or 'none, as no service can reach that address'}.")
     if home.jupyterhub:
         say(f"The link for a class: {hub_link(home, CONTENTS)}")

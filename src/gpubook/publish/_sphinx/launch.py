@@ -62,9 +62,9 @@ def _fill_place(
     home = Home(**app.config.gpubook_home) if app.config.gpubook_home else None
     download = pathto(f"_sources/{quote(context['sourcename'])}", resource=True)
     guide = pathto(_GUIDE) if _GUIDE in app.env.all_docs else ""
-    notebook = read(Book(Path(app.srcdir)), page)
-    container = Path(app.srcdir, ".devcontainer").is_dir()
-    services = list(launches(home, page, notebook, container)) if home else []
+    book = Book(Path(app.srcdir))
+    notebook = read(book, page)
+    services = list(launches(book, home, page, notebook)) if home else []
     fold = _html(home, page, notebook, services, download, guide)
     context["body"] = context["body"].replace(_PLACE, fold, 1)
 
