@@ -37,7 +37,7 @@ def write_notebook(path):
     title = new_markdown_cell(f"# A `{markup('heading')}`\n\n## Part\n\nA needle.")
     notebook = new_notebook(cells=[title, race])
     versions = {markup("library"): markup("version")}
-    code, outputs = code_hash(notebook), output_hash(notebook)
+    code, outputs = code_hash(notebook, 1), output_hash(notebook)
     stamp = Stamp(code, {}, outputs, markup("device"), True, versions, markup("date"))
     notebook.metadata.gpubook = {"format": FORMAT, **asdict(stamp)}
     notebook.metadata.kernelspec = {"name": "python3", "display_name": markup("kernel")}

@@ -175,7 +175,8 @@ def test_a_service_that_cannot_reach_the_repository_has_no_link(
 ):
     book.add("a", "1")
     book.ok("links", "--repo", repository, "--binderhub", binderhub)
-    urls = [launch.url for launch in launches(home(book), "book/a.ipynb", book.read("a"))]
+    offers = launches(Book(book.root), home(book), "book/a.ipynb", book.read("a"))
+    urls = [launch.url for launch in offers]
     assert [url[: len(starts or "")] for url in urls] == ([starts] if starts else [])
 
 

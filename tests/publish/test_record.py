@@ -11,6 +11,7 @@ import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 
 from gpubook.publish._archive import read_archive, write_archive
+from gpubook.recorded import digest
 
 ON_GPU = "print('fast') if gpu else skip()"
 
@@ -260,3 +261,22 @@ def test_a_recording_that_a_skipped_cell_shows_enters_no_new_one(book):
     book.add("a", "skip(); show('from another GPU', kind='replay')")
     book.ok("record")
     assert [output.data["text/plain"] for output in book.read("a").cells[1].outputs] == ["Skipped"]
+
+
+def test_an_archive_and_its_stamps_of_format_1_still_apply(book):
+    book.add("a", "print(1)  # then")
+    outputs = [{"output_type": "stream", "name": "stdout", "text": "1\n"}]
+    stamp = {
+        "format": 1,
+        "code": digest(["print(1)  # then"]),
+        "sources": {"kernels/_one.py": digest("VALUE = 1\n")},
+        "outputs": digest([[["stream", "stdout", "1\n", None, None, None]]]),
+        **{"device": "H100", "gpu": True, "versions": {}, "date": "2026-12-25"},
+    }
+    recording = {"stamp": stamp, "results": [outputs], "extras": {}, "seconds": 1}
+    content = json.dumps({"format": 1, "recordings": {"book/a.ipynb": recording}})
+    (book.root / "old.gz").write_bytes(gzip.compress(content.encode()))
+    book.ok("record", "--apply", "old.gz")
+    assert book.read("a").metadata.gpubook == stamp and book.states() == {"a": "fresh"}
+    (book.package / "kernels/_one.py").write_text("VALUE = 2\n")
+    assert book.states() == {"a": "stale"}
