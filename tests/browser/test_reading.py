@@ -81,7 +81,7 @@ def test_the_sidebar_opens_at_the_readers_part_and_folds_the_others(site, visit)
     expect(contents.locator("[aria-current=page]")).to_be_in_viewport()
     assert contents.locator("a").count() == len(PAGES) - 1
     assert contents.locator("a:visible").count() < 20
-    contents.get_by_text("Labs 3").click()
+    contents.get_by_role("link", name="5 Attention").click()
     contents.get_by_role("link", name="Online softmax").click()
     tab.wait_for_url("**/03_online_softmax.html")
 

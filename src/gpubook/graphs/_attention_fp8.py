@@ -85,7 +85,7 @@ def _graph(graph: Any, q: Any, k: Any, v: Any, *numbers: Any, causal: bool, scal
     # With descale_v and scale_o both 1, the output stays in v's units.
     descale_q, descale_k, descale_v, scale_s, descale_s, scale_o = numbers
     square = q.get_dim()[2] == k.get_dim()[2]
-    out, _, _, largest_output = graph.sdpa_fp8(
+    out, _, largest_weight, largest_output = graph.sdpa_fp8(
         q=q,
         k=k,
         v=v,
@@ -100,7 +100,9 @@ def _graph(graph: Any, q: Any, k: Any, v: Any, *numbers: Any, causal: bool, scal
         use_causal_mask_bottom_right=causal and not square,
         generate_stats=False,
     )
-    return out, largest_output  # to ask for the largest weight would bar the frontend's engines
+    # As an output this would bar the frontend's engines. Frontend 1.23 still wants its shape.
+    largest_weight.set_dim([1] * 4).set_stride([1] * 4)
+    return out, largest_output
 
 
 def _suits_hopper(q: Tensor, k: Tensor, causal: bool, out_dtype: torch.dtype) -> bool:
