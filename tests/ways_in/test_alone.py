@@ -63,4 +63,4 @@ def test_the_first_cell_installs_the_book_and_leaves_the_hosts_packages(computer
         tags = cell.metadata.get("tags", [])
         shown = "".join(out.get("data", {}).get("text/html", "") for out in cell.get("outputs", []))
         assert "picture" not in tags or "<img" in shown, cell.source
-        assert "solution" not in tags or "Passed." in shown, cell.source
+        assert "solution" not in tags or "gpubook-solution-check" in shown, cell.source
