@@ -256,6 +256,24 @@ def test_work_in_the_tracked_files_moves_in_whole_and_outlasts_their_restoring(l
     assert after(lab) == [text.replace("Between", "Better") for text in work]
 
 
+def test_work_that_could_not_be_copied_is_never_said_to_be_safe(lab, monkeypatch):
+    commit(lab)
+    with editing(lab.path("a")) as cells:
+        cells.append(new_markdown_cell("My note"))
+    replace = _files.replace_whole
+
+    def full(path, content):
+        if path == lab.mine:
+            raise OSError(28, "No space left on device")
+        replace(path, content)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(_files, "replace_whole", full)
+        assert "git restore" not in lab.ok("workspace").out
+    follow_the_advice(lab, lab.ok("workspace").out)
+    assert "My note" not in texts(lab.path("a")) and "My note" in after(lab)
+
+
 def test_later_answers_in_a_tracked_file_never_replace_those_in_the_workspace(lab):
     commit(lab)
     lab.ok("workspace")

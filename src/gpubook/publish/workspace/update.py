@@ -23,6 +23,7 @@ from gpubook.publish.workspace._originals import (
 from gpubook.recorded import digest, output_hash
 
 _STATE = ".gpubook/state.json"
+_NOT_YET = "not yet"
 
 
 @dataclass
@@ -99,7 +100,8 @@ class _Update:
 
     def _holds_work(self, name: str, content: bytes) -> bool:
         """At first any change is a reader's. Later ones are updates, unless they hold answers."""
-        if file_digest(content) in self.state.taken.get(name, ""):
+        taken = self.state.taken.get(name, "")
+        if taken == _NOT_YET or file_digest(content) in taken:
             return True
         if self.is_first and name in self.originals.changed:
             return True
@@ -117,11 +119,15 @@ class _Update:
     def _take(self, name: str, content: bytes) -> None:
         """Copy the reader's work into the workspace, once, and never over other work."""
         known = self.state.taken.get(name, "").split()
-        self.state.taken[name] = f"{file_digest(content)} {_answers_digest(content)}"
+        whole, answers = file_digest(content), _answers_digest(content)
         # A pull changes a file whose answers are committed, and that is no new work.
-        same_answers = _answers_digest(content) in known and name not in self.originals.changed
-        if file_digest(content) in known or same_answers:
-            return
+        same_answers = answers in known and name not in self.originals.changed
+        if whole not in known and not same_answers:
+            self.state.taken[name] = _NOT_YET  # which stays if the copy fails, as on a full disk
+            self._copy_in(name, content)
+        self.state.taken[name] = f"{whole} {answers}"
+
+    def _copy_in(self, name: str, content: bytes) -> None:
         path, original, work = self.folder / name, self.originals.changed.get(name), content
         if name.endswith(".ipynb"):
             try:
