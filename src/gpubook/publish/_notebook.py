@@ -60,7 +60,7 @@ def result_cells(notebook: NotebookNode) -> list[NotebookNode]:
 
 def needs_of(notebook: NotebookNode) -> list[str]:
     """All that the `# needs:` lines of a page name."""
-    return sorted({need for cell in code_cells(notebook) for need in declared_needs(cell.source)})
+    return sorted({need for cell in result_cells(notebook) for need in declared_needs(cell.source)})
 
 
 def picture_name(cell: NotebookNode) -> str | None:

@@ -9,7 +9,7 @@ from nbformat import NotebookNode
 from gpubook.machine.architectures import ARCHITECTURES, Feature, having
 from gpubook.machine.needs import declared_needs, gpu_features
 from gpubook.publish._home import MYBINDER, Home
-from gpubook.publish._notebook import result_cells
+from gpubook.publish._notebook import needs_of, result_cells
 from gpubook.publish.book import Book
 
 _TOOLS = {"ncu": "Nsight Compute", "nvcc": "nvcc"}
@@ -94,13 +94,12 @@ def branch_page(home: Home) -> str:
 
 
 def wants_gpu(notebook: NotebookNode) -> bool:
-    return any(gpu_features(cell) is not None for cell in _needs(notebook))
+    return gpu_features(needs_of(notebook)) is not None
 
 
 def hardware(notebook: NotebookNode) -> str:
     """What a machine must have for no cell of the page to be skipped."""
-    needs = _needs(notebook)
-    every = sorted({need for cell in needs for need in cell})
+    every = needs_of(notebook)
     features = gpu_features(every)
     if features is None:
         return "No cell of this page needs a GPU."

@@ -151,7 +151,10 @@ class _Update:
             same_stamp = page["metadata"].get("gpubook") == work["metadata"].get("gpubook")
             if self.originals.in_git or same_stamp:
                 return _edition.edition_of(page)
-        return self.state.editions.get(name) or _edition.as_released(name, work)
+        return self._last_known_base(name, work)
+
+    def _last_known_base(self, name: str, copy: Notebook) -> Edition:
+        return self.state.editions.get(name) or _edition.as_released(name, copy)
 
     def _is_untouched(self, name: str) -> bool:
         try:
@@ -169,7 +172,7 @@ class _Update:
         else:
             base = _edition.stored_in(mine, name)
             if base is None:
-                base = self.state.editions.get(name) or _edition.as_released(name, mine)
+                base = self._last_known_base(name, mine)
             if _edition.differ(base, edition):
                 merged, notes = merge(mine, theirs, base)
                 self._write(name, _cells.to_bytes(merged))
