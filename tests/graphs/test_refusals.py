@@ -59,6 +59,7 @@ NORM = {"x": zeros(4, 8), "weight": zeros(8), "eps": 1e-5}
         ("attention", qkv() | {"q": zeros(1, 3, 8, 64)}, "q has 3 heads.*multiple of the 2"),
         ("attention", qkv() | {"q": zeros(2, 4, 8, 64)}, "q has batch size 2 and k 1"),
         ("attention", qkv() | {"v": zeros(1, 2, 9, 64)}, "k has shape.*and v.*must match"),
+        ("attention", qkv() | {"scale": "a"}, "scale is 'a'.*number"),
         ("attention", qkv() | {"scale": 0.0}, "scale is 0.0.*positive"),
         ("attention", qkv() | {"scale": float("nan")}, "scale is nan.*finite"),
         ("attention", qkv() | {"v": zeros(1, 2, 8, 20)}, "v has head dim 20.*multiple of 8"),

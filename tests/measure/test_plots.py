@@ -53,3 +53,16 @@ def test_crowded_labels_surround_their_lines_and_are_tied_to_them():
         label.xyann[1] == pytest.approx(label.xy[1]) and not label.arrow_patch
         for label in labels(a=2, b=8).values()
     )
+
+
+@pytest.mark.parametrize(
+    ("sizes", "labels"),
+    [
+        ([1, 4, 16], ["1", "4", "16"]),
+        ([16, 4, 1], ["16", "4", "1"]),
+        ([16, 1024, 100_000, 131_072], ["16", "1,024", "", "131,072"]),
+    ],
+)
+def test_a_tick_gives_up_its_label_only_to_a_close_neighbour(sizes, labels):
+    figure = Sweep({size: timed(a=1) for size in sizes}, "n", "").plot()
+    assert [label.get_text() for label in figure.axes[0].get_xticklabels()] == labels

@@ -18,6 +18,7 @@ WRONG = [
     ("by_pair", {"rows + hidden * width + i": "rows + i"}, "Both sums"),
     ("by_pair", {"pair // k": "pair % k"}, "token p // k"),
     ("challenge", {LIMITS: "gate, up"}, "limited to 7"),
+    ("challenge", {"tl.clamp(up, -7.0, 7.0)": "tl.minimum(up, 7.0)"}, "lower limit"),
     ("challenge", {"1.702 * gate": "gate"}, "1.702"),
 ]
 SLOW = [

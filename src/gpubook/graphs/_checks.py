@@ -5,7 +5,7 @@ import math
 from collections.abc import Collection
 from importlib.util import find_spec
 from numbers import Integral, Real
-from typing import NamedTuple
+from typing import NamedTuple, SupportsFloat
 
 import torch
 
@@ -129,8 +129,8 @@ def softmax_scale(scale: float | None, dim: int) -> float:
     """Return the factor for the scores. cuDNN's own default is 1, not 1/√dim."""
     if scale is None:
         return dim**-0.5
-    if not 0 < scale < math.inf:
-        raise ValueError(f"scale is {scale}, but must be positive and finite.")
+    if not isinstance(scale, SupportsFloat) or not 0 < scale < math.inf:
+        raise ValueError(f"scale is {scale!r}, but must be a positive and finite number.")
     return float(scale)
 
 

@@ -43,13 +43,14 @@ def grouped_matmul(x: Tensor, weights: Tensor, offsets: Tensor) -> Tensor:
         x, weights = pad(x, (0, -k % step)), pad(weights, (0, -n % step, 0, -k % step))
     offsets = offsets.clamp(0, rows).cummax(0).values  # cuDNN trusts them
     out = x.new_empty(1, rows, weights.shape[2])  # cuDNN wants three axes of every tensor
-    run(Call(_graph, (packed(x)[None], packed(weights.mT).mT, offsets[:-1, None, None]), [out], {}))
+    inputs = packed(x)[None], packed(weights.mT).mT, offsets[:-1, None, None]
+    run(Call(describe, inputs, [out], {}))
     # It is told only where groups begin, so its last one runs to the end of x.
     row = torch.arange(rows, device=x.device)[:, None]
     return out[0, :, :n].masked_fill((row < offsets[0]) | (row >= offsets[-1]), 0)
 
 
-def _graph(graph: Any, x: Any, weights: Any, starts: Any) -> list[Any]:
+def describe(graph: Any, x: Any, weights: Any, starts: Any) -> list[Any]:
     import cudnn
 
     mode, sums = cudnn.moe_grouped_matmul_mode.NONE, cudnn.data_type.FLOAT

@@ -39,6 +39,9 @@ class CappedScores:
     def __init__(self, numbers: Mapping[str, Any]) -> None:
         self.numbers = numbers
 
+    def forward_options(self) -> dict[str, Any]:
+        return {"score_mod": self.forward}
+
     def forward(self, graph: Any, scores: Any) -> Any:
         import cudnn
 

@@ -19,7 +19,7 @@ def _forward_graph(
     if "cap" in named:
         from gpubook.graphs._softcap import CappedScores
 
-        options = {"score_mod": CappedScores(named).forward}
+        options = CappedScores(named).forward_options()
     else:
         options = _mask(q, k, causal, window)
     if "sinks" in named:

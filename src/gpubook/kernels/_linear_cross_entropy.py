@@ -1,5 +1,6 @@
 """A model's last product and its loss together, so that the logits never exist all at once."""
 
+import math
 from collections.abc import Callable
 from numbers import Integral
 from typing import Any
@@ -12,7 +13,6 @@ from torch import Tensor
 from gpubook.autocast import autocast
 from gpubook.operators import operator, refuse_second_derivative
 
-from ._attention.softmax import LOG2_E
 from ._matmul import check_sides, product_into
 from .inputs import check_same_device, check_same_dtype, check_tensor
 from .launching import cdiv, next_power_of_2
@@ -20,6 +20,7 @@ from .types import Block, Int, Pointer
 
 ROOM = 384 * 2**20  # bytes, for one chunk of logits
 MOST_CHUNKS = 16  # each one rounds the weight's gradient again
+LOG2_E = tl.constexpr(math.log2(math.e))
 LIFT = tl.constexpr(1024.0)  # keeps the small probabilities out of float16's subnormal range
 
 

@@ -79,7 +79,8 @@ def _panel(region: Region, side: str, by: str) -> _Panel:
         cells = _with_strays(values.reshape(-1, values.shape[-1]), region, strays)
 
     shape = " × ".join(map(str, region.shape)) or "1"
-    note = f"{times.sum():,} {'loads' if side == 'read' else 'stores'}"
+    count = int(times.sum())
+    note = f"{count:,} {'load' if side == 'read' else 'store'}{'s' * (count != 1)}"
     if strays.size:
         note += f", {strays.size:,} more out of bounds"
     if len(cells) > _MOST_ROWS or cells.shape[1] > _MOST_COLUMNS:

@@ -8,6 +8,7 @@ from typing import Any
 
 import matplotlib
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter, NullLocator
 
@@ -88,7 +89,20 @@ def lines(
         axes.set(title=title, xlabel=xlabel, ylabel=unit or "time (lower is faster)")
         axes.grid(axis="y")
         label_lines(axes)
+        _thin_ticks(figure, axes)
     return figure
+
+
+def _thin_ticks(figure: Figure, axes: Axes) -> None:
+    """Leave a tick without its label if that would crowd the next one."""
+    figure.draw_without_rendering()
+    texts, edge = [], math.inf
+    for label in reversed(axes.get_xticklabels()):
+        box = label.get_window_extent()
+        fits = box.x1 + 0.6 * box.height < edge or box.x0 > edge
+        texts.append(label.get_text() * bool(fits))
+        edge = box.x0 if fits else edge
+    axes.set_xticks(axes.get_xticks(), texts[::-1])
 
 
 def _formatter(*, time: bool) -> FuncFormatter:

@@ -107,8 +107,8 @@ def paged_decode(
         pages.transpose(0, 1)[:, page_table].flatten(2, 3).transpose(0, 1)
         for pages in (k_pages, v_pages)
     )  # (batch, kv heads, slots, dim)
-    back = seq_lens[:, None, None, None] - torch.arange(k.shape[2], device=q.device)
-    unused = (back <= 0) | (back > window) if window else back <= 0
+    slots, ends = torch.arange(k.shape[2], device=q.device), seq_lens[:, None, None, None]
+    unused = (slots >= ends) | (slots < ends - window) if window else slots >= ends
     grouped = q.unflatten(1, (k.shape[1], -1)) * q.shape[2] ** -0.5  # (batch, kv heads, group, dim)
     weights = (grouped @ k.mT).masked_fill_(unused, -torch.inf).softmax(dim=-1)
     return (weights @ v.masked_fill_(unused.mT, 0)).flatten(1, 2)  # a slot may hold an old NaN

@@ -155,7 +155,7 @@ class _WithoutCopies(Function):
     def examine(self, answer: Any) -> Verdict:
         verdict = super().examine(answer)
         q, cache = np.ones((8, 128)), np.ones((2, 1024, 128))
-        peak = peak_memory(lambda: answer(q, cache, cache))
+        peak = peak_memory(lambda: np.asarray(answer(q, cache, cache)))
         if peak >= cache.nbytes:
             raise Mistake(
                 f"The values are right, but it takes {peak / cache.nbytes:.0f} times the memory "

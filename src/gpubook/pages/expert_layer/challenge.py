@@ -15,6 +15,7 @@ def _layer(
     args: dict[str, np.ndarray],
     *,
     limit: float = _LIMIT,
+    least: float = -_LIMIT,
     halves: bool = False,
     slope: float = _SLOPE,
 ) -> np.ndarray:
@@ -22,7 +23,7 @@ def _layer(
     x, chosen = args["x"].astype(float), args["chosen"]
     both = np.einsum("tw,tkwh->tkh", x, args["gate_up"][chosen]) + args["gate_up_bias"][chosen]
     gate, up = np.split(both, 2, axis=-1) if halves else (both[..., ::2], both[..., 1::2])
-    gate, up = np.minimum(gate, limit), np.clip(up, -limit, limit)
+    gate, up = np.minimum(gate, limit), np.clip(up, least, limit)
     bent = (up + 1) * gate / (1 + np.exp(-slope * gate))
     return np.einsum("tkh,tkhw->tkw", bent, args["down"][chosen]) + args["down_bias"][chosen]
 
@@ -56,7 +57,10 @@ def _case(tokens: int, k: int, experts: int, width: int, hidden: int, layout: st
         returns=mixed(answers).astype(np.float16),
         mistakes={
             "The columns of `gate` and `up` alternate.": mixed(_layer(args, halves=True)),
-            "`gate` and `up` have not been limited to 7.": mixed(_layer(args, limit=np.inf)),
+            "`gate` and `up` have not been limited to 7.": mixed(
+                _layer(args, limit=np.inf, least=-np.inf)
+            ),
+            "`up` has a lower limit too, of −7.": mixed(_layer(args, least=-np.inf)),
             "The sigmoid is of 1.702 × gate.": mixed(_layer(args, slope=1)),
             "`gate_up_bias` has been left out.": mixed(
                 _layer(args | {"gate_up_bias": 0 * args["gate_up_bias"]})

@@ -66,7 +66,7 @@ class _WithoutExpanding(Function):
         verdict = super().examine(answer)
         n, c, r, d = 2048, 8, 2, 128
         q, cache, weights = np.ones((2, d + r)), np.ones((n, c + r)), np.ones((2, c, d))
-        peak = peak_memory(lambda: answer(q, cache, weights, weights))
+        peak = peak_memory(lambda: np.asarray(answer(q, cache, weights, weights)))
         if peak >= n * d * cache.itemsize:
             raise Mistake(
                 "The values are right, but it makes a key or a value for every token.",
