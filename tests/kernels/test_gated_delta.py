@@ -10,6 +10,7 @@ from torch.nn.functional import normalize
 
 from gpubook import check, kernels
 from gpubook.kernels import reference
+from gpubook.kernels._gated_delta.plain_rows import has_plain_rows, with_plain_rows
 from gpubook.kernels.card import CARDS, card_of, pretend
 
 
@@ -185,6 +186,29 @@ def test_the_largest_tiles_are_right_for_any_strides(device, laid_out, data):
     values = inputs("cpu", 130, torch.bfloat16, heads=heads, dims=(128, 128))
     values["k"] = (values["k"].sign() / 128**0.5).bfloat16()
     check_against_the_loop({name: laid_out(data.draw, x) for name, x in values.items()}, scale=0.1)
+
+
+@pytest.mark.needs("gpu", "triton", "sm80")
+@pytest.mark.parametrize("dims", [(128, 128), (100, 72)])
+def test_a_mixture_of_layouts_is_right_at_the_largest_tiles(device, dims):
+    """Code compiled for such strides has read out of bounds on Hopper."""
+    given = inputs(device, 130, torch.bfloat16, heads=(16, 32), dims=dims)
+    given["q"] = given["q"][..., :1].expand_as(given["q"])
+    given["k"] = given["k"].permute(2, 1, 3, 0).contiguous().permute(3, 1, 0, 2)
+    given["v"] = given["v"].mT.contiguous().mT
+    state = torch.randn(1, 32, *dims[::-1], device=device).bfloat16().mT
+    check_against_the_loop(given | {"initial_state": state}, scale=0.1)
+
+
+def test_only_awkward_layouts_are_copied(device):
+    projected = torch.randn(2, 20, 3, 4, 32, device=device).half()
+    for x in projected.permute(2, 0, 3, 1, 4):  # q, k and v, as a model's projection leaves them
+        assert with_plain_rows(x, 20, x.dtype) is x
+        for awkward in (x.mT, x[..., 1:17], x[..., :24], x[..., ::2]):
+            copy = with_plain_rows(awkward, awkward.shape[2], x.dtype)
+            assert has_plain_rows(copy) and not has_plain_rows(awkward)
+            assert torch.equal(copy[..., : awkward.shape[3]], awkward)
+            assert not copy[..., awkward.shape[3] :].any()
 
 
 @pytest.mark.needs("gpu", "triton", "sm80")

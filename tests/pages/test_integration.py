@@ -5,8 +5,6 @@ import json
 import pytest
 import torch
 
-from gpubook import check
-
 FAKE = "q.new_empty(q.shape)"
 ROW = "attention_mask[text, 0, -1]"
 DEFINITIONS = ("checked_mask", "refuse_unknown", "full_adapter")
@@ -103,6 +101,7 @@ def test_the_adapter_gives_a_checkpoints_logits(lab, device, tmp_path, family, o
             for start, end in [(0, 8), (8, 11), (11, 12)]
         ]
         expected = eager(tokens, attention_mask=real).logits
-        check(torch.cat(steps, 1)[real], expected[real], dtype="float16")
+        # float16 attention moves a logit by up to 0.006, and losing the cap or the sinks by 0.5.
+        assert (torch.cat(steps, 1) - expected)[real].abs().max() < 0.02
         with pytest.raises(ValueError, match="padding on the left"):
             ours(tokens, attention_mask=real.flip(1))

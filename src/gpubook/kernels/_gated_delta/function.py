@@ -1,6 +1,7 @@
 """`gated_delta_rule`: checks its arguments, and launches its kernels."""
 
 from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -11,6 +12,7 @@ from gpubook.operators import operator
 from ..inputs import check_scale
 from ..launching import Launch, cdiv, per_layout
 from .checks import check_inputs
+from .plain_rows import has_plain_rows, padded, with_plain_rows
 from .scan import scan_kernel
 from .solve import solve_kernel
 from .step import step_kernel
@@ -55,6 +57,9 @@ def _checked(
 ) -> Callable[..., Results]:  # fmt: skip
     check_inputs(q, k, v, g, beta, first)
     scale = q.shape[3] ** -0.5 if scale is None else scale
+    plain_state = first is None or (has_plain_rows(first) and first.dtype == torch.float32)
+    if q.shape[2] > 1 and v.numel() and not (plain_state and all(map(has_plain_rows, (q, k, v)))):
+        return partial(_on_copies, scale)
     tiles = choose_tiles(q, v)
     launch = (_one_token if tiles.chunk == 1 else _by_chunks)(q, k, v, g, beta, first, scale, tiles)
 
@@ -66,6 +71,17 @@ def _checked(
         return out, last
 
     return run
+
+
+def _on_copies(
+    scale: float, q: Tensor, k: Tensor, v: Tensor, g: Tensor, beta: Tensor, first: Tensor | None
+) -> Results:
+    """The zeros that pad a key or a value change nothing, and are cut from the results."""
+    (length, dim), v_dim = q.shape[2:], v.shape[3]
+    q, k, v = (with_plain_rows(x, length, x.dtype) for x in (q, k, v))
+    first = None if first is None else with_plain_rows(first, padded(dim), torch.float32)
+    out, last = _run(q, k, v, g, beta, scale, first)
+    return out[..., :v_dim].contiguous(), last[..., :dim, :v_dim].contiguous()
 
 
 def _one_token(

@@ -7,7 +7,7 @@ from ..types import Float, Int, Pointer
 from .addresses import Strides, tile_at
 
 
-@triton.jit(do_not_specialize=["length", "chunks"])
+@triton.jit(do_not_specialize=["heads", "group", "length", "chunks"])
 def scan_kernel(
     q_ptr: Pointer, k_ptr: Pointer, v_ptr: Pointer, first_ptr: Pointer,
     to_output_ptr: Pointer, to_state_ptr: Pointer, kept_ptr: Pointer,

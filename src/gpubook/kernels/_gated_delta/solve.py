@@ -17,7 +17,7 @@ from .addresses import Strides, row_at, tile_at
 from .inverse import invert, wide_dot
 
 
-@triton.jit(do_not_specialize=["length", "chunks"])
+@triton.jit(do_not_specialize=["heads", "group", "length", "chunks"])
 def solve_kernel(
     q_ptr: Pointer, k_ptr: Pointer, g_ptr: Pointer, beta_ptr: Pointer,
     to_output_ptr: Pointer, to_state_ptr: Pointer, kept_ptr: Pointer,
