@@ -58,6 +58,20 @@ def test_a_cap_under_each_mask(randn, queries, keys, mask):
     assert_matches_reference(inputs(randn, queries, keys)[:3], softcap=1.5, **mask)
 
 
+@pytest.mark.parametrize(
+    ("length", "dims", "dtype", "sinks"),
+    [
+        (2, (64, 64), torch.bfloat16, False),
+        (129, (128, 128), torch.float16, True),
+        (333, (128, 64), torch.bfloat16, True),
+        (1000, (40, 40), torch.bfloat16, False),
+    ],
+)
+def test_a_cap_under_the_plain_triangle(randn, length, dims, dtype, sinks):
+    tensors = inputs(randn, length, length, dims, dtype)[: 3 + sinks]
+    assert_matches_reference(tensors, causal=True, softcap=1.5)
+
+
 @pytest.mark.needs("hopper")
 @pytest.mark.parametrize("dims", [(192, 128), (64, 128), (128, 40)])
 def test_values_may_have_a_head_dim_of_their_own(randn, dims):

@@ -1,7 +1,8 @@
 """Soft-capping as a `score_mod`: pointwise operations that cuDNN fuses into its SDPA kernel.
 
 cuDNN refuses its own masks beside a `score_mod`, so the mask is made here too, from each score's
-row and column. In this form it seems to compute every tile, even those that the mask hides.
+row and column. Its composite kernel skips the hidden tiles of a plain `row ≥ column`. Under any
+other mask every tile is computed.
 """
 
 from collections.abc import Mapping
@@ -22,7 +23,7 @@ def cap_inputs(
     numbers = {"cap": softcap, "over_cap": 1 / softcap, "hidden": _HIDDEN}
     if not causal:
         numbers["k_length"] = k_length  # hides the keys that fill up the last tile
-    else:
+    elif q_length != k_length or window is not None:
         numbers["nearest"] = q_length - k_length  # the least that query − key may be
         if window is not None:
             numbers["too_far"] = q_length - k_length + window
@@ -38,9 +39,13 @@ class CappedScores:
 
     def __init__(self, numbers: Mapping[str, Any]) -> None:
         self.numbers = numbers
+        self.triangle = not {"k_length", "nearest"} & numbers.keys()
 
     def forward_options(self) -> dict[str, Any]:
-        return {"score_mod": self.forward}
+        import cudnn
+
+        form = {"implementation": cudnn.attention_implementation.COMPOSITE} if self.triangle else {}
+        return {"score_mod": self.forward, **form}
 
     def forward(self, graph: Any, scores: Any) -> Any:
         import cudnn
@@ -52,20 +57,24 @@ class CappedScores:
         def whole(operation: Any, **inputs: Any) -> Any:
             return operation(**inputs, compute_data_type=types.INT32).set_data_type(types.INT32)
 
-        def keep(scores: Any, compare: Any, name: str) -> Any:
-            """Those scores whose place passes the comparison with the limit of that name."""
-            # Comparing the key with query + offset builds too, but can give a wrong mask.
-            place = whole(graph.gen_index, input=scores, axis=3)
-            if name != "k_length":
-                place = whole(graph.sub, a=whole(graph.gen_index, input=scores, axis=2), b=place)
-            seen = compare(input=place, comparison=numbers[name], compute_data_type=types.BOOLEAN)
+        def index(scores: Any, axis: int) -> Any:
+            return whole(graph.gen_index, input=scores, axis=axis)
+
+        def keep(scores: Any, compare: Any, place: Any, limit: Any) -> Any:
+            seen = compare(input=place, comparison=limit, compute_data_type=types.BOOLEAN)
             seen.set_data_type(types.BOOLEAN)
             return graph.binary_select(input0=scores, input1=numbers["hidden"], mask=seen)
 
+        if self.triangle:
+            return keep(scores, graph.cmp_ge, index(scores, 2), index(scores, 3))
         tests = {"k_length": graph.cmp_lt, "nearest": graph.cmp_ge, "too_far": graph.cmp_lt}
         for name, compare in tests.items():
             if name in numbers:
-                scores = keep(scores, compare, name)
+                # Comparing the key with query + offset builds too, but can give a wrong mask.
+                place = index(scores, 3)
+                if name != "k_length":
+                    place = whole(graph.sub, a=index(scores, 2), b=place)
+                scores = keep(scores, compare, place, numbers[name])
         return scores
 
     def backward(self, graph: Any, gradient: Any) -> Any:
