@@ -59,7 +59,10 @@ def _cudnn_plans(x: Tensor, weights: Tensor, offsets: Tensor) -> Settings:
     import cudnn
 
     from gpubook.bench._plans import every_plan
-    from gpubook.graphs._grouped_matmul import describe
+
+    def describe(graph: Any, *inputs: Any) -> list[Any]:
+        mode, sums = cudnn.moe_grouped_matmul_mode.NONE, cudnn.data_type.FLOAT
+        return [graph.moe_grouped_matmul(*inputs, mode=mode, compute_data_type=sums)]
 
     if cudnn.backend_version() < 91800:  # which has no such operation
         return {}
