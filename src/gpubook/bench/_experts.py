@@ -12,7 +12,7 @@ from triton.testing import do_bench
 from gpubook import kernels
 from gpubook.bench._case import Case, Settings
 from gpubook.bench._inputs import label, randn, sample
-from gpubook.graphs.calls import Call
+from gpubook.graphs.moe import grouped_call
 from gpubook.kernels import reference
 from gpubook.measure import check
 
@@ -60,15 +60,10 @@ def _cudnn_plans(x: Tensor, weights: Tensor, offsets: Tensor) -> Settings:
 
     from gpubook.bench._plans import every_plan
 
-    def describe(graph: Any, *inputs: Any) -> list[Any]:
-        mode, sums = cudnn.moe_grouped_matmul_mode.NONE, cudnn.data_type.FLOAT
-        return [graph.moe_grouped_matmul(*inputs, mode=mode, compute_data_type=sums)]
-
     if cudnn.backend_version() < 91800:  # which has no such operation
         return {}
-    out = x.new_empty(1, len(x), weights.shape[2])
     try:
-        plans = every_plan(Call(describe, (x[None], weights, offsets[:-1, None, None]), [out], {}))
+        plans = every_plan(grouped_call(x, weights, offsets))
     except cudnn.cudnnGraphNotSupportedError:
         return {}
     return {f"cuDNN {name}": plan for name, plan in plans.items()}

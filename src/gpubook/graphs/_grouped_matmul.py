@@ -1,14 +1,13 @@
 """The grouped matmul of a mixture of experts, as a cuDNN graph of one operation."""
 
-from typing import Any
-
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
 from gpubook.graphs import _checks
 from gpubook.graphs._tensors import ALIGNMENT, packed
-from gpubook.graphs.calls import Call, run
+from gpubook.graphs.calls import run
+from gpubook.graphs.moe import grouped_call
 
 _FIRST_BACKEND = 91800
 
@@ -42,19 +41,10 @@ def grouped_matmul(x: Tensor, weights: Tensor, offsets: Tensor) -> Tensor:
     if k % step or n % step:  # Tensor Core kernels load 16 bytes at once; zeros add nothing
         x, weights = pad(x, (0, -k % step)), pad(weights, (0, -n % step, 0, -k % step))
     offsets = offsets.clamp(0, rows).cummax(0).values  # cuDNN trusts them
-    out = x.new_empty(1, rows, weights.shape[2])  # cuDNN wants three axes of every tensor
-    inputs = packed(x)[None], packed(weights.mT).mT, offsets[:-1, None, None]
-    run(Call(describe, inputs, [out], {}))
+    run(call := grouped_call(packed(x), packed(weights.mT).mT, offsets))
     # It is told only where groups begin, so its last one runs to the end of x.
     row = torch.arange(rows, device=x.device)[:, None]
-    return out[0, :, :n].masked_fill((row < offsets[0]) | (row >= offsets[-1]), 0)
-
-
-def describe(graph: Any, x: Any, weights: Any, starts: Any) -> list[Any]:
-    import cudnn
-
-    mode, sums = cudnn.moe_grouped_matmul_mode.NONE, cudnn.data_type.FLOAT
-    return [graph.moe_grouped_matmul(x, weights, starts, mode=mode, compute_data_type=sums)]
+    return call.outputs[0][0, :, :n].masked_fill((row < offsets[0]) | (row >= offsets[-1]), 0)
 
 
 def _check_backend() -> None:
