@@ -36,8 +36,8 @@ def promise() -> Canvas:
     canvas.text(184, 24, "row in memory", anchor="end", colour=MUTED, size=15)
     canvas.text(184, 123, "is read as", anchor="end", colour=MUTED, size=15)
     for y, title, layout in (
-        (67, "What the kernel wrote", "contiguous"),
-        (179, "What the fake promised", "the strides of q"),
+        (67, "The kernel wrote", "contiguous"),
+        (179, "The fake promised", "the strides of q"),
     ):
         canvas.text(184, y - 10, title, anchor="end", bold=True, size=15)
         canvas.text(184, y + 10, layout, anchor="end", size=15)
@@ -77,7 +77,7 @@ def addresses() -> Canvas:
     canvas.text(
         476,
         109,
-        "stale: the name moved,\nand no data did",
+        "stale: only the\nname has moved",
         anchor="start",
         colour=dark(RED),
         size=15,
